@@ -1,0 +1,1 @@
+"""streamgeo: locate posts from their text."""

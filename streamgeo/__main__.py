@@ -1,0 +1,3 @@
+from streamgeo.cli.main import main
+
+main(prog_name="streamgeo")

@@ -1,0 +1,28 @@
+"""The `streamgeo` command."""
+
+from typing import Any
+
+import click
+
+from streamgeo.errors import StreamgeoError
+
+
+class Commands(click.Group):
+    """Shows a user's mistake as one line instead of a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # as after `| head`: click ends quietly
+        except (StreamgeoError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="streamgeo")
+def main() -> None:
+    """Locate posts and photos from their text, in files or in Kafka.
+
+    Every option can also be set as a variable: --broker is STREAMGEO_BROKER.
+    """

@@ -1,0 +1,68 @@
+"""Options that several commands share. Every flag is also a STREAMGEO_* variable."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Decorator = Callable[[Any], Any]
+
+
+def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
+    """`click.option`, with `--max-radius-km` also read from STREAMGEO_MAX_RADIUS_KM."""
+    variable = "STREAMGEO_" + flag.split("/")[0].removeprefix("--").replace("-", "_").upper()
+    defaults = {"envvar": variable, "show_default": True}
+    return click.option(flag, *names, **defaults | settings)
+
+
+def together(*decorators: Decorator) -> Callable[[Command], Command]:
+    """Several options as one decorator, listed by --help in the order given."""
+
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+model_option = option(
+    "--model",
+    type=click.Path(path_type=Path),
+    metavar="MODEL",
+    help="A model directory.  [default: the starter model]",
+)
+
+subsample_option = option(
+    "--subsample",
+    metavar="SPEC",
+    help="Drop words first: uniform:N, random:N, uniform-vocab:N or random-vocab:N.",
+)
+
+# Their values are the fields of `streamgeo.answers.Options`.
+answer_options = together(
+    subsample_option,
+    option("--always-answer", is_flag=True, help="Give the best guess, however uncertain."),
+    option(
+        "--max-radius-km",
+        type=click.FloatRange(min=0, min_open=True),
+        default=1000.0,
+        help="Leave a post unlocated when its radius is larger.",
+    ),
+    option("--ignore-gps", is_flag=True, help="Answer from the text even if a post has a point."),
+    option(
+        "--keep",
+        type=click.Choice(["text", "tags", "user"]),
+        multiple=True,
+        help="Copy this field of the post into its record. May be repeated.",
+    ),
+    option("--pseudonym-key", metavar="SECRET", help="Add `author`, a hash keyed by this secret."),
+    option(
+        "--author-days",
+        type=click.FloatRange(min=0, min_open=True),
+        default=7.0,
+        help="How long an author model remembers a post.",
+    ),
+)

@@ -1,0 +1,34 @@
+"""Points on the globe. Latitude comes first, angles are degrees and distances are kilometres."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from streamgeo.compiled import Floats
+
+EARTH_RADIUS_KM = 6371.0088
+FARTHEST_KM = np.pi * EARTH_RADIUS_KM
+
+
+def latlon_to_xyz(lat: ArrayLike, lon: ArrayLike) -> Floats:
+    """Kilometres from the Earth's centre, in which means and neighbours ignore the date line."""
+    north, east = np.radians(lat, dtype=np.float64), np.radians(lon, dtype=np.float64)
+    ring = np.cos(north)
+    return EARTH_RADIUS_KM * np.stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)], -1)
+
+
+def xyz_to_latlon(xyz: Floats) -> tuple[Floats, Floats]:
+    """The surface points above `xyz`, which may lie inside the globe as a mean does."""
+    x, y, z = np.moveaxis(xyz, -1, 0)
+    return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
+
+
+def chord_to_km(chord: ArrayLike) -> Floats:
+    """The great-circle distance between points that are `chord` km apart through the Earth."""
+    half = np.minimum(np.asarray(chord, dtype=np.float64) / (2 * EARTH_RADIUS_KM), 1.0)
+    return np.asarray(2 * EARTH_RADIUS_KM * np.arcsin(half))
+
+
+def distance_km(lat: ArrayLike, lon: ArrayLike, to_lat: ArrayLike, to_lon: ArrayLike) -> Floats:
+    """Great-circle distances, element by element."""
+    between = latlon_to_xyz(lat, lon) - latlon_to_xyz(to_lat, to_lon)
+    return chord_to_km(np.linalg.norm(between, axis=-1))

@@ -1,0 +1,1 @@
+"""The model directory, the locators and their compiled kernels."""

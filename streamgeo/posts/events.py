@@ -1,0 +1,44 @@
+"""What a message can turn out to be, whichever network or file it came from."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+
+class Post(msgspec.Struct, gc=False):
+    """One post or photo. `lat` and `lon` are its own coordinates: both are set, or neither."""
+
+    id: str
+    source: str
+    user: str | None = None
+    text: str = ""
+    tags: Sequence[str] = ()
+    time: str | None = None  # ISO 8601 in UTC, ending in Z
+    lat: float | None = None
+    lon: float | None = None
+    accuracy: int | None = None  # Flickr's scale, from 1 (world) to 16 (street)
+    mentions: Sequence[str] = ()  # in the same namespace as `user`
+    subsampled: bool = False
+
+
+class Deletion(msgspec.Struct, gc=False):
+    """A deleted post or, without an `id`, everything that `user` posted."""
+
+    id: str | None
+    source: str
+    user: str | None = None
+
+
+class Skip(msgspec.Struct, gc=False):
+    """Valid input with nothing to locate. `reason` is one of a few fixed words."""
+
+    reason: str
+
+
+class Rejection(msgspec.Struct, gc=False):
+    """Malformed or unknown input. `reason` names the cause and never quotes a post's words."""
+
+    reason: str
+
+
+Event = Post | Deletion | Skip | Rejection

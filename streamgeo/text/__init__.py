@@ -1,0 +1,1 @@
+"""From words to tokens: the tokenizer and subsampling."""

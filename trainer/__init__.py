@@ -1,0 +1,1 @@
+"""Builds models offline from geotagged posts, and measures them."""
