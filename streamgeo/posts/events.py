@@ -42,3 +42,24 @@ class Rejection(msgspec.Struct, gc=False):
 
 
 Event = Post | Deletion | Skip | Rejection
+
+
+class Reading(msgspec.Struct):
+    """What a batch of messages held. Every message shows up in at least one of the three lists.
+
+    A page of posts is one message with several events, and may have skips and rejections too.
+    """
+
+    events: list[Post | Deletion] = []
+    origins: list[int] = []  # for each event, the index of its message
+    skips: list[tuple[int, Skip]] = []
+    rejections: list[tuple[int, Rejection]] = []
+
+    def add(self, index: int, event: Event) -> None:
+        if isinstance(event, Skip):
+            self.skips.append((index, event))
+        elif isinstance(event, Rejection):
+            self.rejections.append((index, event))
+        else:
+            self.events.append(event)
+            self.origins.append(index)

@@ -1,0 +1,7 @@
+"""The largest input that is read. Each limit is well above what the networks send."""
+
+MAX_MESSAGE_BYTES = 8 * 2**20  # a page of 100 posts from X is about 0.4 MB
+MAX_NESTING = 1024  # orjson's own limit
+MAX_TEXT_CHARS = 100_000  # X allows 25,000
+MAX_NAME_CHARS = 1000  # an id, a source, an author, a tag or a mention
+MAX_NAMES = 1000  # tags, or mentions, in one post; Flickr allows 75 tags
