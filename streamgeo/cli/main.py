@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from streamgeo.cli.broker import broker
+from streamgeo.cli.tail import tail
 from streamgeo.errors import StreamgeoError
 
 
@@ -26,3 +28,7 @@ def main() -> None:
 
     Every option can also be set as a variable: --broker is STREAMGEO_BROKER.
     """
+
+
+main.add_command(broker)
+main.add_command(tail)

@@ -1,0 +1,44 @@
+"""`streamgeo tail`"""
+
+import signal
+import sys
+from contextlib import aclosing, suppress
+
+import click
+
+from streamgeo.cli.kafka_options import connection_options, output_topic_option
+from streamgeo.cli.options import option
+from streamgeo.kafka.settings import Connection
+
+
+@click.command()
+@connection_options
+@output_topic_option
+@option("--from-start/--from-now", default=True, help="Whether to show earlier records first.")
+@option("--follow/--no-follow", "keep_on", default=True, help="Whether to wait for more.")
+def tail(connection: Connection, output_topic: str, from_start: bool, keep_on: bool) -> None:
+    """Follow the output topic: its records as JSON Lines on standard output.
+
+    A tombstone is shown as a line with the status "deleted".
+    """
+    import asyncio
+
+    import orjson
+
+    from streamgeo.kafka.follower import follow
+
+    def tombstone(key: bytes | None) -> bytes:
+        source, _, post = (key or b"").decode(errors="replace").partition(":")
+        return orjson.dumps({"id": post, "source": source, "status": "deleted"})
+
+    async def show() -> None:
+        batches = follow(connection, output_topic, from_start=from_start, to_end=not keep_on)
+        async with aclosing(batches):
+            async for batch in batches:
+                lines = [message.value or tombstone(message.key) for message in batch]
+                sys.stdout.buffer.write(b"\n".join(lines) + b"\n")
+                sys.stdout.buffer.flush()
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        asyncio.run(show())

@@ -1,0 +1,1 @@
+"""Talking to Kafka: connecting, creating topics, writing batches, following a topic."""

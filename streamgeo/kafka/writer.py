@@ -1,0 +1,179 @@
+"""Writing many messages at once, in order, and knowing that Kafka has them."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, Self
+
+import numpy as np
+from aiokafka import AIOKafkaProducer, errors
+
+from streamgeo.compiled import Ints
+from streamgeo.kafka.cluster import REMINDER_SECONDS, RETRY_SECONDS, reach
+from streamgeo.kafka.partitioning import partitions_of
+from streamgeo.kafka.settings import BrokerError, Connection
+
+log = logging.getLogger(__name__)
+
+Headers = Sequence[tuple[str, bytes]]
+
+BATCH_BYTES = 1_000_000  # just under a broker's default limit
+# A topic that refuses a message this small is refusing everything: the message is not to blame.
+ORDINARY_BYTES = 1024
+
+
+@dataclass
+class _Queue:
+    """One partition's messages that Kafka does not have yet."""
+
+    partition: int
+    indexes: list[int]
+    most: int  # in one batch: halved when the topic finds a batch too large
+
+
+class Writer:
+    """An idempotent producer that writes whole batches. Use it with `async with`.
+
+    It waits out a broker that is away. When a broker refuses a write, a `patient` writer tries
+    until it is accepted, and any other raises `BrokerError`.
+    """
+
+    def __init__(self, connection: Connection, *, patient: bool = False) -> None:
+        self._connection = connection
+        self._patient = patient
+        self._producer: AIOKafkaProducer | None = None
+        self._turn = asyncio.Lock()
+        self._writes = count()
+        self._next_reminder = 0.0
+
+    async def __aenter__(self) -> Self:
+        await reach(self._connection, wait=self._patient)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._disconnect()
+
+    async def write(
+        self,
+        topic: str,
+        keys: Sequence[bytes | None],
+        values: Sequence[bytes | None],
+        *,
+        headers: Sequence[Headers] | None = None,
+        partition: int | None = None,
+    ) -> list[int]:
+        """Return once every message is acknowledged, with the indexes of those too large to be.
+
+        Messages with one key keep their order, also from call to call. Without `partition`, keys
+        are spread as Kafka's Java client spreads them.
+        """
+        too_large: list[int] = []
+        queues = None if values else []
+        async with self._turn:
+            while queues is None or any(queue.indexes for queue in queues):
+                try:
+                    producer = await self._connected()
+                    if queues is None:
+                        width = len(await producer.partitions_for(topic))
+                        queues = self._queues(keys, width, partition)
+                    batches = [
+                        (queue, _batch(producer, queue, keys, values, headers))
+                        for queue in queues
+                        if queue.indexes
+                    ]
+                    too_large += await self._deliver(producer, topic, batches)
+                except errors.KafkaError as error:
+                    await self._disconnect()
+                    if not (self._patient or error.retriable):
+                        raise BrokerError(f"Kafka refuses writes to {topic}: {error}") from error
+                    self._remind(topic, str(error))
+                    await asyncio.sleep(RETRY_SECONDS)
+        return sorted(too_large)
+
+    def _queues(
+        self, keys: Sequence[bytes | None], width: int, partition: int | None
+    ) -> list[_Queue]:
+        if partition is not None:
+            return [_Queue(partition, list(range(len(keys))), len(keys))]
+        chosen = self._partitions(keys, width)
+        return [
+            _Queue(number, np.flatnonzero(chosen == number).tolist(), len(keys))
+            for number in np.unique(chosen).tolist()
+        ]
+
+    def _partitions(self, keys: Sequence[Any], width: int) -> Ints:
+        if None not in keys:
+            return partitions_of(keys, width)
+        keyed = partitions_of([key or b"" for key in keys], width)
+        return np.where([key is None for key in keys], next(self._writes) % width, keyed)
+
+    async def _deliver(
+        self, producer: AIOKafkaProducer, topic: str, batches: list[tuple[_Queue, Any]]
+    ) -> list[int]:
+        """Send one batch for each partition, so that none can overtake a batch that fails."""
+        deliveries = [
+            await producer.send_batch(batch, topic, partition=queue.partition)
+            for queue, batch in batches
+        ]
+        while (await asyncio.wait(deliveries, timeout=10))[1]:
+            self._remind(topic, "no acknowledgement yet")
+        too_large, refusal = [], None
+        for (queue, batch), delivery in zip(batches, deliveries, strict=True):
+            error, sent = delivery.exception(), batch.record_count()
+            oversized = isinstance(error, errors.MessageSizeTooLargeError)
+            if error is None:
+                del queue.indexes[:sent]
+                queue.most += sent
+            elif oversized and sent > 1:
+                queue.most = sent // 2
+            elif oversized and batch.size() > ORDINARY_BYTES:
+                too_large.append(queue.indexes.pop(0))
+            else:
+                refusal = error
+        if any(delivery.exception() for delivery in deliveries):
+            await self._disconnect()  # a failed batch leaves a gap in the producer's sequence
+        if refusal:
+            raise refusal
+        return too_large
+
+    async def _connected(self) -> AIOKafkaProducer:
+        if self._producer is None:
+            self._producer = AIOKafkaProducer(
+                **self._connection.client_settings(),
+                enable_idempotence=True,
+                max_batch_size=BATCH_BYTES,
+            )
+            await self._producer.start()
+        return self._producer
+
+    async def _disconnect(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer is not None:
+            # Whoever cancelled a write has given it up, and `stop` would wait for it for ever.
+            producer._message_accumulator.fail_all(errors.ProducerClosed())
+            await producer.stop()
+
+    def _remind(self, topic: str, cause: str) -> None:
+        if time.monotonic() >= self._next_reminder:
+            log.warning("cannot write; still trying", extra={"topic": topic, "cause": cause})
+            self._next_reminder = time.monotonic() + REMINDER_SECONDS
+
+
+def _batch(
+    producer: AIOKafkaProducer,
+    queue: _Queue,
+    keys: Sequence[bytes | None],
+    values: Sequence[bytes | None],
+    headers: Sequence[Headers] | None,
+) -> Any:
+    """As many of the queue's first messages as fit. One alone always does."""
+    batch = producer.create_batch()
+    now = int(time.time() * 1000)
+    for index in queue.indexes[: queue.most]:
+        extra = list(headers[index]) if headers else []
+        if not batch.append(timestamp=now, key=keys[index], value=values[index], headers=extra):
+            break
+    return batch
