@@ -1,0 +1,61 @@
+"""Locating posts from Python."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from streamgeo.answers import Options, Record
+from streamgeo.errors import InputError
+from streamgeo.models.model import Model
+from streamgeo.pipeline import Pipeline
+from streamgeo.posts.events import Deletion, Post
+from streamgeo.posts.messages import read_objects
+
+BATCH_SIZE = 1_000
+
+
+class Run:
+    """One pass over some input, which remembers its authors from batch to batch."""
+
+    def __init__(self, model: Model, options: Options, *, explain: bool = False) -> None:
+        self._pipeline = Pipeline(model, options, explain=explain)
+        self._authors: dict[bytes, bytes] = {}
+
+    def records(self, events: Sequence[Post | Deletion]) -> list[Record]:
+        """The events' records. Tombstones mean something only in Kafka, and are left out."""
+        results = self._pipeline.process(events, authors=self._authors)
+        for author, state in results.authors.items():
+            if state is None:
+                self._authors.pop(author, None)
+            else:
+                self._authors[author] = state
+        return [record for record in results.records if isinstance(record, dict)]
+
+
+class Geolocator:
+    """A model, as `streamgeo.load` returns it."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def locate(
+        self, posts: Iterable[Mapping[str, Any] | str], *, explain: bool = False, **options: Any
+    ) -> list[Record]:
+        """A record for each post, which is a message in any known form or just its text.
+
+        The options are those of `streamgeo locate`, such as `always_answer=True`. An author model
+        remembers authors for the length of one call. Raises `InputError` at a malformed post.
+        """
+        if isinstance(posts, str | bytes | Mapping):
+            raise InputError("locate takes a list of posts; put a single post in a list")
+        run = Run(self.model, Options(**options), explain=explain)
+        remaining = iter(posts)
+        records: list[Record] = []
+        done = 0
+        while batch := list(islice(remaining, BATCH_SIZE)):
+            reading = read_objects(batch, source="file", name=lambda i, at=done: str(at + i))  # type: ignore[misc]
+            for index, rejection in reading.rejections:
+                raise InputError(f"posts[{done + index}]: {rejection.reason}")
+            records += run.records(reading.events)
+            done += len(batch)
+        return records

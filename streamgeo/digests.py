@@ -1,0 +1,75 @@
+"""A post without its words, on its way to the worker that holds its author."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+import msgspec
+
+from streamgeo.answers import DECIMALS, Options
+from streamgeo.authors import author_key
+from streamgeo.posts.events import Deletion, Post
+from streamgeo.text.tokenizer import own_handles
+from streamgeo.text.tokens import FLAG_SHIFT, MENTION, Documents
+
+
+class Digest(msgspec.Struct, array_like=True, gc=False):
+    """Digests wait in a topic across upgrades: add fields only at the end, with defaults."""
+
+    author: bytes | None
+    pseudonym: str | None
+    post: Post | None = None
+    deletion: Deletion | None = None
+    arrival: int = 0
+    time: int = 0
+    tokens: bytes = b""
+    handle: int = 0
+
+    @property
+    def key(self) -> bytes:
+        event = self.post or self.deletion
+        assert event is not None
+        return self.author or f"{event.source}:{event.id}".encode()
+
+
+encode_digest = msgspec.msgpack.Encoder().encode
+decode_digest = msgspec.msgpack.Decoder(Digest).decode
+
+
+def make_digests(
+    events: Sequence[Post | Deletion],
+    arrivals: Sequence[float],
+    tokens: Documents,
+    options: Options,
+    with_mentions: bool,
+) -> Iterator[Digest]:
+    """A digest for each event. `tokens` has a document for each one that is a post."""
+    if with_mentions:
+        handles = own_handles([e.user for e in events if isinstance(e, Post)]).tolist()
+    else:
+        handles = [0] * tokens.size
+        tokens = tokens.keep((tokens.values >> FLAG_SHIFT) & MENTION == 0)
+    packed, bounds = tokens.values.astype("<i8").tobytes(), (tokens.offsets * 8).tolist()
+    row = 0
+    for event, arrival in zip(events, arrivals, strict=True):
+        author = author_key(event.source, event.user) if event.user else None
+        digest = Digest(author, options.pseudonym(event), arrival=int(arrival))
+        if isinstance(event, Post):
+            digest.post = _stripped(event, options.keep)
+            when = datetime.fromisoformat(event.time).timestamp() if event.time else arrival
+            digest.time = int(when)
+            digest.tokens, digest.handle = packed[bounds[row] : bounds[row + 1]], handles[row]
+            row += 1
+        else:
+            digest.deletion = Deletion(event.id, event.source)
+        yield digest
+
+
+def _stripped(post: Post, keep: Sequence[str]) -> Post:
+    """Only what the post's record may show."""
+    stripped = Post(post.id, post.source, time=post.time)
+    if post.lat is not None and post.lon is not None:
+        stripped.lat = round(post.lat, DECIMALS["author"])
+        stripped.lon = round(post.lon, DECIMALS["author"])
+    for name in keep:
+        setattr(stripped, name, getattr(post, name))
+    return stripped

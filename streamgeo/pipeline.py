@@ -1,0 +1,184 @@
+"""Events in, records out. The worker, the commands and the Python API all come through here."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import orjson
+
+from streamgeo import authors as author_state
+from streamgeo.answers import Options, Record, answer, blank_record
+from streamgeo.compiled import Floats
+from streamgeo.digests import Digest, decode_digest, encode_digest, make_digests
+from streamgeo.errors import SettingsError
+from streamgeo.explain import Explainer
+from streamgeo.models.model import Model
+from streamgeo.posts.events import Deletion, Post
+from streamgeo.text.subsampling import Subsampling
+from streamgeo.text.tokenizer import tokenize
+from streamgeo.text.tokens import Documents
+
+Authors = Mapping[bytes, bytes]
+_SECONDS_A_DAY = 86_400
+_LONGEST_WINDOW = 1 << 40
+
+
+class Tombstone(NamedTuple):
+    """Withdraws the record of a deleted post."""
+
+    source: str
+    id: str
+
+
+@dataclass(frozen=True)
+class Results:
+    records: list[Record | Tombstone]
+    authors: dict[bytes, bytes | None]  # changes to author state, for the caller to apply
+    outcomes: dict[str, int]
+    gps_errors_km: Floats
+    gps_radii_km: Floats
+
+    def encoded(self) -> tuple[list[bytes], list[bytes | None]]:
+        """Kafka keys and values."""
+        keys = [
+            f"{r['source']}:{r['id']}" if isinstance(r, dict) else f"{r.source}:{r.id}"
+            for r in self.records
+        ]
+        values = [orjson.dumps(r) if isinstance(r, dict) else None for r in self.records]
+        return [key.encode() for key in keys], values
+
+
+class Pipeline:
+    """Changes nothing outside itself, so a batch can be retried, or split to find a bad post."""
+
+    def __init__(self, model: Model, options: Options, *, explain: bool = False) -> None:
+        self.model, self.options = model, options
+        self._explainer = Explainer(model) if explain else None
+        spec = options.subsample
+        self.subsampling = Subsampling.parse(spec) if spec else model.subsampling
+        if self.subsampling and self.subsampling.of_vocabulary and set(options.keep) - {"user"}:
+            raise SettingsError(
+                f"keeping text or tags would show the words that {self.subsampling} drops; "
+                "use uniform:N or random:N with it"
+            )
+        self._window = int(min(options.author_days * _SECONDS_A_DAY, _LONGEST_WINDOW))
+
+    def warm_up(self) -> None:
+        """Load or compile the kernels now, and not during the first real batch."""
+        post = Post("1", "warm-up", "someone", "Fog in San Francisco", ["bridge"], lat=1, lon=1)
+        self.process([post, post, Deletion("1", "warm-up", "someone")])
+
+    def process(
+        self,
+        events: Sequence[Post | Deletion],
+        arrivals: Sequence[float] | None = None,
+        authors: Authors | None = None,
+    ) -> Results:
+        """Records for `events`, which arrived at those Unix times (by default, now)."""
+        if self.model.scope == "author":
+            return self._process_by_author(self._digest(events, arrivals), authors or {})
+        events, posts, tokens = self._tokenize(events)
+        return self._results(events, map(self.options.pseudonym, events), posts, tokens, {})
+
+    def digest(
+        self, events: Sequence[Post | Deletion], arrivals: Sequence[float] | None = None
+    ) -> list[tuple[bytes, bytes]]:
+        """The first half of author scope: for each event, a partition key and a payload."""
+        return [(digest.key, encode_digest(digest)) for digest in self._digest(events, arrivals)]
+
+    def process_digests(self, payloads: Sequence[bytes], authors: Authors) -> Results:
+        """The second half, for the worker that holds those authors' state."""
+        return self._process_by_author(map(decode_digest, payloads), authors)
+
+    def _tokenize(
+        self, events: Sequence[Post | Deletion]
+    ) -> tuple[Sequence[Post | Deletion], list[Post], Documents]:
+        """The events after subsampling, the posts among them, and those posts' tokens."""
+        subsampling = self.subsampling
+        if subsampling:
+            events = [subsampling.drop_words(e) if isinstance(e, Post) else e for e in events]
+        posts = [event for event in events if isinstance(event, Post)]
+        tokens = tokenize(posts)
+        if self._explainer:
+            self._explainer.learn_spellings(posts)
+        if subsampling:
+            tokens = subsampling.drop_vocabulary(tokens, self.model.vocabulary)
+        return events, posts, tokens
+
+    def _digest(
+        self, events: Sequence[Post | Deletion], arrivals: Sequence[float] | None
+    ) -> Iterable[Digest]:
+        events, _, tokens = self._tokenize(events)
+        if arrivals is None:
+            arrivals = [time.time()] * len(events)
+        return make_digests(events, arrivals, tokens, self.options, self.model.uses_mentions)
+
+    def _process_by_author(self, digests: Iterable[Digest], authors: Authors) -> Results:
+        changes: dict[bytes, bytes | None] = {}
+        events: list[Post | Deletion] = []
+        pseudonyms, posts, documents = [], [], []
+        for digest in digests:
+            key, post, deletion = digest.author, digest.post, digest.deletion
+            state = None if key is None else changes[key] if key in changes else authors.get(key)
+            pseudonyms.append(digest.pseudonym)
+            if post is not None:
+                state, document = author_state.remember(
+                    state, post.id, digest.tokens, digest.time, digest.arrival, self._window
+                )
+                events.append(post)
+                posts.append(post)
+                documents.append(np.append(document, digest.handle) if digest.handle else document)
+            elif deletion is not None:
+                state = author_state.forget(state, deletion.id) if state and deletion.id else None
+                events.append(deletion)
+            if key is not None:
+                changes[key] = state
+        tokens = Documents.of_lengths(
+            np.concatenate([np.empty(0, np.int64), *documents]), [len(d) for d in documents]
+        )
+        return self._results(events, pseudonyms, posts, tokens, changes)
+
+    def _results(
+        self,
+        events: Sequence[Post | Deletion],
+        pseudonyms: Iterable[str | None],
+        posts: Sequence[Post],
+        tokens: Documents,
+        changes: dict[bytes, bytes | None],
+    ) -> Results:
+        answers = answer(self.model, self.options, posts, tokens)
+        if self._explainer:
+            for row, record in enumerate(answers.records):
+                record["terms"] = self._explainer.terms(tokens.take(np.array([row])))
+        records: list[Record | Tombstone] = list(answers.records)
+        if len(posts) < len(events) or self.options.pseudonym_key:
+            records = self._with_deletions(events, pseudonyms, answers.records)
+        outcomes = {
+            "located": answers.located,
+            "unlocated": len(posts) - answers.located,
+            "deleted": len(events) - len(posts),
+        }
+        return Results(records, changes, outcomes, answers.gps_errors_km, answers.gps_radii_km)
+
+    def _with_deletions(
+        self,
+        events: Sequence[Post | Deletion],
+        pseudonyms: Iterable[str | None],
+        answered: list[Record],
+    ) -> list[Record | Tombstone]:
+        records: list[Record | Tombstone] = []
+        remaining = iter(answered)
+        for event, pseudonym in zip(events, pseudonyms, strict=True):
+            if isinstance(event, Post):
+                record = next(remaining)
+                if self.options.pseudonym_key:
+                    record["author"] = pseudonym
+                records.append(record)
+            elif event.id is not None:
+                records.append(Tombstone(event.source, event.id))
+            elif pseudonym is not None:
+                who = {"id": f"author:{pseudonym}", "source": event.source, "author": pseudonym}
+                records.append(blank_record(self.model, "author_deleted") | who)
+        return records

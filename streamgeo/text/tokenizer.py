@@ -1,0 +1,225 @@
+"""The one tokenizer, for training and for serving."""
+
+import html
+from collections.abc import Sequence
+
+import numpy as np
+
+from streamgeo.compiled import Ints, inline, kernel
+from streamgeo.posts.events import Post
+from streamgeo.text import alphabet as kinds
+from streamgeo.text import tokens as flag
+from streamgeo.text.alphabet import CHARACTERS, HANDLE_SEPARATOR, TAG_SEPARATOR, fold, spelling_hash
+from streamgeo.text.tokens import Documents, extend, flags_of, length_of, scatter
+
+_CUE_WORDS = "in at near from en em desde aus bei nach im di dans в"
+_CUE_SLOTS = 512
+_CUES = np.full(_CUE_SLOTS, -1, np.int64)
+for _cue in (spelling_hash(fold(word)) for word in _CUE_WORDS.split()):
+    _CUES[scatter.py_func(_cue) % _CUE_SLOTS] = _cue  # type: ignore[attr-defined]
+_WWW = spelling_hash("www")
+_DOT, _SLASH, _COLON, _UNDERSCORE, _AT = map(ord, "./:_@")
+
+
+def spell(post: Post) -> str:
+    """A post's text, tags and mentions as the one string that the tokenizer reads."""
+    text = html.unescape(post.text) if "&" in post.text and ";" in post.text else post.text
+    if post.tags:
+        text += TAG_SEPARATOR + TAG_SEPARATOR.join(post.tags)
+    if post.mentions:
+        text += HANDLE_SEPARATOR + HANDLE_SEPARATOR.join(post.mentions)
+    return text
+
+
+def tokenize(posts: Sequence[Post]) -> Documents:
+    return tokenize_strings([spell(post) for post in posts])[0]
+
+
+def tokenize_names(names: Sequence[str]) -> Documents:
+    """Each name as a tag, so that it is one whole word."""
+    return tokenize_strings([TAG_SEPARATOR + name for name in names])[0]
+
+
+def own_handles(users: Sequence[str | None]) -> Ints:
+    """For each user, the token of a mention of them, flagged as their own; 0 for no user."""
+    named = tokenize_strings([HANDLE_SEPARATOR + (user or "") for user in users])[0]
+    firsts = np.append(named.values, 0)[named.offsets[:-1]]
+    return np.where(named.lengths > 0, firsts | flag.OWN_HANDLE << flag.FLAG_SHIFT, 0)
+
+
+def tokenize_strings(strings: Sequence[str]) -> tuple[Documents, Ints]:
+    """The tokens of each string, and where each token starts and ends in its string."""
+    # The line breaks end every scan, so the kernel may look one character ahead.
+    joined = "\n".join(strings) + "\n\n"
+    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
+    lengths = np.fromiter(map(len, strings), np.int64, len(strings))
+    tokens, spans = np.empty(len(codes), np.int64), np.empty((len(codes), 2), np.int32)
+    offsets = np.zeros(len(strings) + 1, np.int64)
+    kinds.describe(set(_unseen(codes, CHARACTERS)))
+    _scan(codes, lengths, CHARACTERS, tokens, spans, offsets)
+    return Documents(tokens[: offsets[-1]].copy(), offsets), spans[: offsets[-1]]
+
+
+@kernel
+def _unseen(codes: Ints, characters: Ints) -> list[int]:
+    return [int(code) for code in codes if code > 127 and characters[code] == kinds.UNSEEN]
+
+
+@kernel
+def _scan(
+    codes: Ints, lengths: Ints, characters: Ints, tokens: Ints, spans: Ints, offsets: Ints
+) -> None:
+    count = origin = 0
+    for document in range(len(lengths)):
+        at, end = origin, origin + lengths[document]
+        pending = flag.OPENS  # the flags that the next token takes from what precedes it
+        chunk = count  # the first token since the last space, should this prove to be a link
+        dotted = listed = False
+        while at < end:
+            start, kind = at, flags_of(characters[codes[at]])
+            if kind == kinds.SPACE:
+                pending &= ~(flag.GLUED | flag.TAG) if not listed else -1
+                chunk, dotted = count, False
+                at += 1
+                continue
+            if kind <= kinds.EMOJI and kind != kinds.MARK:
+                at, key, length, written = _word(codes, characters, at)
+                if kind == kinds.EMOJI or kind == kinds.FLAG_HALF:
+                    pending &= flag.TAG if listed else 0
+                elif written & flag.SCRIPT >= flag.SYLLABLE and not pending & flag.TAG:
+                    pending &= ~flag.GLUED
+                tokens[count] = _pack(key, length, pending | written)
+                pending = _after_word(kind, key, pending, written, listed)
+            elif kind == kinds.HANDLE_START or (
+                kind == kinds.AT_SIGN and codes[at] == _AT and _in_handle(codes[at + 1])
+            ):
+                at, key = _handle(codes, characters, at, end)
+                pending = flag.TAG if listed else 0
+                if key == 0:
+                    continue
+                tokens[count] = _pack(key, 0, flag.MENTION)
+            else:
+                last = tokens[count - 1] if count > chunk else 0
+                at += 1
+                if kind == kinds.TAG_START:
+                    pending, listed, chunk, dotted = flag.TAG, True, count, False
+                elif codes[start] == _COLON and codes[at] == _SLASH and codes[at + 1] == _SLASH:
+                    count, at, pending = max(chunk, count - 1), _link_end(codes, at), 0
+                elif (codes[start] == _SLASH and dotted) or (
+                    codes[start] == _DOT and last & flag.HASH_MASK == _WWW
+                ):
+                    count, at, pending = chunk, _link_end(codes, at), 0
+                elif not listed:
+                    dotted |= codes[start] == _DOT and flags_of(characters[codes[at]]) == kinds.LOWER
+                    pending = _after_sign(kind, codes[start], last, pending)
+                continue
+            spans[count, 0], spans[count, 1] = start - origin, at - origin
+            count += 1
+        offsets[document + 1] = count
+        origin = end + 1
+
+
+@inline
+def _pack(key: int, length: int, flags: int) -> int:
+    return key | min(length, flag.LONGEST) << flag.HASH_BITS | flags << flag.FLAG_SHIFT
+
+
+@inline
+def _word(codes: Ints, characters: Ints, at: int) -> tuple[int, int, int, int]:
+    """Read one word, or one part of a CamelCase word: its end, hash, length and flags."""
+    character = characters[codes[at]]
+    first = flags_of(character)
+    key, length = character & flag.HASH_MASK, length_of(character)
+    capitals = first == kinds.CAPITAL_LETTER
+    continues = kinds.LOWER if capitals else first if first <= kinds.FLAG_HALF else kinds.MARK
+    while True:
+        at += 1
+        character = characters[codes[at]]
+        kind = flags_of(character)
+        if kind == continues:
+            capitals = False
+            if kind == kinds.FLAG_HALF:
+                continues = kinds.MARK
+        elif kind != kinds.MARK and not (
+            capitals and kind == kinds.CAPITAL_LETTER and not _starts_word(codes, characters, at)
+        ):
+            break
+        key = extend(key, character)
+        length += length_of(character)
+    written = 0
+    if first == kinds.CAPITAL_LETTER:
+        written = flag.UPPER if capitals and length > 1 else flag.CAPITAL
+    elif first == kinds.UNSPACED_SYLLABLE:
+        written = flag.SYLLABLE
+    elif first == kinds.UNSPACED_LETTER:
+        written = flag.LETTER
+    elif first != kinds.LOWER and first != kinds.DIGIT:
+        written = flag.CASELESS
+    return at, key, length, written
+
+
+@inline
+def _starts_word(codes: Ints, characters: Ints, at: int) -> bool:
+    """Whether this capital starts a word, as the F of NYCFood does."""
+    return flags_of(characters[codes[at + 1]]) == kinds.LOWER
+
+
+@inline
+def _after_word(kind: int, key: int, pending: int, written: int, listed: bool) -> int:
+    tag = pending & flag.TAG
+    if kind == kinds.EMOJI or kind == kinds.FLAG_HALF:
+        return tag if listed else flag.OPENS
+    if tag:
+        return tag | flag.JOINS | flag.GLUED
+    if written & flag.SCRIPT >= flag.SYLLABLE:
+        return flag.JOINS
+    cue = flag.CUED if _CUES[scatter(key) % _CUE_SLOTS] == key else 0
+    return flag.JOINS | flag.GLUED | cue
+
+
+@inline
+def _after_sign(kind: int, code: int, last: int, pending: int) -> int:
+    """The next token's flags, once a sign follows the token `last`."""
+    if kind == kinds.MARK or kind == kinds.APOSTROPHE or code == _UNDERSCORE:
+        return pending
+    if kind == kinds.HYPHEN or (code == _DOT and 0 < length_of(last) <= 2):  # as in St. Louis
+        return pending & flag.JOINS if last else 0
+    if kind == kinds.HASH_SIGN:
+        return flag.TAG | pending & flag.CUED
+    if kind == kinds.AT_SIGN:
+        return flag.CUED
+    if kind == kinds.COMMA:
+        return flag.AFTER_COMMA
+    return flag.OPENS if kind == kinds.STOP else pending & (flag.OPENS | flag.CUED)
+
+
+@inline
+def _in_handle(code: int) -> bool:
+    return 97 <= code | 32 <= 122 or 48 <= code <= 57 or code == _UNDERSCORE
+
+
+@inline
+def _handle(codes: Ints, characters: Ints, at: int, end: int) -> tuple[int, int]:
+    """Read a listed handle to its end, or an @mention as far as it looks like one."""
+    listed = codes[at] != _AT
+    at += 2 if codes[at + 1] == _AT else 1
+    key = 0
+    while at < end:
+        character = characters[codes[at]]
+        if listed:
+            if flags_of(character) == kinds.HANDLE_START:
+                break
+        elif not _in_handle(codes[at]) and not (
+            (codes[at] == _DOT or codes[at] == _AT) and _in_handle(codes[at + 1])
+        ):
+            break
+        key = extend(key, character)
+        at += 1
+    return at, key
+
+
+@inline
+def _link_end(codes: Ints, at: int) -> int:
+    while 32 < codes[at] < 127:
+        at += 1
+    return at

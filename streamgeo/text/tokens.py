@@ -1,0 +1,137 @@
+"""Tokens: words as hashes, packed with how they were written.
+
+A token is one int64: a hash of its folded letters, their count, and flags. The hash of two words
+written together follows from their tokens, which is how `New York`, `#NewYork` and the tag
+`newyork` meet. Author state stores tokens, so this layout and the hash are part of its format.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from streamgeo.compiled import Ints, Mask, inline, kernel
+
+HASH_BITS = 46
+HASH_MASK = (1 << HASH_BITS) - 1
+LONGEST = 63
+FLAG_SHIFT = HASH_BITS + 6
+
+JOINS = 1  # may continue a phrase from the token before
+GLUED = 2  # part of the same written word or tag as the token before
+TAG = 4  # in a tag or a hashtag
+CAPITAL = 8
+UPPER = 16  # two or more letters, all capitals
+OPENS = 32  # first in its sentence, where a capital says little
+CUED = 64  # after "in", "@" and the like
+AFTER_COMMA = 128
+MENTION = 256
+OWN_HANDLE = MENTION | OPENS  # not written by the author: it says who they are
+# Two bits for the script. Without spaces to go by, each syllable or letter is a token.
+CASELESS, SYLLABLE, LETTER = 512, 1024, 1536
+SCRIPT = 1536
+FLAG_COUNT = 2048
+
+BASE = 0x2545F4914F6D
+POWERS = np.array([pow(BASE, n, 1 << HASH_BITS) for n in range(LONGEST + 1)], dtype=np.int64)
+
+
+@inline
+def hash_of(token: int) -> int:
+    return token & HASH_MASK
+
+
+@inline
+def length_of(token: int) -> int:
+    return (token >> HASH_BITS) & LONGEST
+
+
+@inline
+def flags_of(token: int) -> int:
+    return token >> FLAG_SHIFT
+
+
+@inline
+def extend(prefix: int, token: int) -> int:
+    """The hash of the letters behind `prefix`, followed by those of `token`."""
+    return int(prefix * POWERS[length_of(token)] + token) & HASH_MASK
+
+
+@inline
+def scatter(key: int) -> int:
+    """32 well-mixed bits of a hash, whose own low bits are too regular to index a table."""
+    return ((key * 0x5851F42D4C957F2D) >> 32) & 0xFFFFFFFF
+
+
+class Documents(NamedTuple):
+    """A ragged array: document `i` is `values[offsets[i]:offsets[i + 1]]`."""
+
+    values: Ints
+    offsets: Ints
+
+    @classmethod
+    def of_lengths(cls, values: Ints, lengths: Ints | Sequence[int]) -> "Documents":
+        offsets = np.zeros(len(lengths) + 1, np.int64)
+        np.cumsum(lengths, out=offsets[1:])
+        return cls(values, offsets)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Documents"]) -> "Documents":
+        return cls.of_lengths(
+            np.concatenate([part.values for part in parts]),
+            np.concatenate([part.lengths for part in parts]),
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> Ints:
+        """The document that each value belongs to."""
+        return np.repeat(np.arange(self.size, dtype=np.int32), self.lengths)
+
+    def take(self, rows: Ints) -> "Documents":
+        starts, ends = self.offsets[rows], self.offsets[rows + 1]
+        return Documents.of_lengths(_gather(self.values, starts, ends), ends - starts)
+
+    def keep(self, wanted: Mask) -> "Documents":
+        """The same documents with only the wanted values."""
+        return Documents(self.values[wanted], np.searchsorted(np.flatnonzero(wanted), self.offsets))
+
+
+@kernel
+def _gather(values: Ints, starts: Ints, ends: Ints) -> Ints:
+    gathered = np.empty((ends - starts).sum(), values.dtype)
+    filled = 0
+    for row in range(len(starts)):
+        for position in range(starts[row], ends[row]):
+            gathered[filled] = values[position]
+            filled += 1
+    return gathered
+
+
+def whole_words(tokens: Documents) -> Documents:
+    """The hash of each written word or tag, undivided and in order. Mentions are left out."""
+    return Documents(*_whole_words(tokens.values, tokens.offsets))
+
+
+@kernel
+def _whole_words(tokens: Ints, offsets: Ints) -> tuple[Ints, Ints]:
+    words = np.empty_like(tokens)
+    word_offsets = np.zeros_like(offsets)
+    count = 0
+    for document in range(len(offsets) - 1):
+        for position in range(offsets[document], offsets[document + 1]):
+            token = tokens[position]
+            if flags_of(token) & GLUED:
+                words[count - 1] = extend(words[count - 1], token)
+            elif not flags_of(token) & MENTION:
+                words[count] = hash_of(token)
+                count += 1
+        word_offsets[document + 1] = count
+    return words[:count], word_offsets
