@@ -1,34 +1,108 @@
-"""Files of posts."""
+"""Files and pipes of posts, recognised by their content and read as a stream."""
 
-import gzip
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
+import codecs
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
-from streamgeo.posts.events import Reading
-from streamgeo.posts.messages import read_messages
+from streamgeo.errors import InputError, SettingsError
+from streamgeo.posts.layouts import corpora, headers, json_files, tables
+from streamgeo.posts.layouts.batch import FileBatch
+from streamgeo.posts.layouts.streams import CHUNK_BYTES, read_chunks
+from streamgeo.posts.plain import FIELDS
 
+__all__ = ["FileBatch", "read_files"]
 
-@dataclass(frozen=True)
-class FileBatch:
-    reading: Reading
-    file: str
-    lines: Sequence[int]
+Layout = Callable[[str, Iterable[bytes]], Iterator[FileBatch]]
 
-    def where(self, index: int) -> str:
-        return f"{self.file}:{self.lines[index]}"
+_LINES_TO_SEARCH = 50  # for a header, below any titles
+_JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.\w+)?$", re.IGNORECASE)
+_JSON_LINE = re.compile(r'\s*\{\s*["}]')
+_JSON_START = re.compile(r"\s*(\{|\[[\[\d]|(null|true|false|-?[\d.]+)\s*$)")
+_DOCUMENT_START = re.compile(rb'\s*(\[\s*([{"\]]|$)|\{\s*[\r\n]\s*("|$)|jsonFlickrFeed\()')
+# One closed line and then an object is JSON Lines with a bad first line.
+_LINES_START = re.compile(rb"\s*\[[^\n]*\]\s*\n\{")
 
 
 def read_files(
     paths: Sequence[str], *, columns: Mapping[str, str] | None = None
 ) -> Iterator[FileBatch]:
+    """Batches from each file in turn. `-`, or no path, is standard input.
+
+    `columns` maps a field of the plain form to the header or key that holds it, or to "" for none.
+    A bad row is a rejection; a file that cannot be read at all raises `InputError`.
+    """
+    for field in columns or ():
+        if field not in FIELDS:
+            raise SettingsError(f"--column: {field!r} is not one of {', '.join(FIELDS)}")
+    for path in paths:
+        if path != "-" and (Path(path).is_dir() or not Path(path).exists()):
+            problem = "is a directory" if Path(path).is_dir() else "does not exist"
+            raise InputError(f"{_name(path)} {problem}")
     for path in paths or ["-"]:
-        opener = gzip.open if path.endswith(".gz") else Path.open
-        stream = sys.stdin.buffer if path == "-" else opener(Path(path), "rb")  # type: ignore
-        first = 1
-        while lines := list(islice(stream, 2000)):
-            reading = read_messages(lines, source="file", name=lambda i: f"{path}:{first + i}")  # noqa: B023
-            yield FileBatch(reading, path, range(first, first + len(lines)))
-            first += len(lines)
+        yield from (batch for batch in _read_file(path, columns or {}) if batch.lines)
+
+
+def _name(path: str) -> str:
+    """It goes into ids, so it must be valid Unicode whatever the file system allows."""
+    return (
+        "stdin" if path == "-" else path.encode(errors="surrogateescape").decode(errors="replace")
+    )
+
+
+def _read_file(path: str, columns: Mapping[str, str]) -> Iterator[FileBatch]:
+    file, head, layout = _name(path), b"", None
+    chunks = read_chunks(path, file)
+    for chunk in chunks:
+        head = (head + chunk).removeprefix(codecs.BOM_UTF8)
+        arrived = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
+        if len(head) >= CHUNK_BYTES or (layout := _layout(file, arrived, columns)):
+            break
+    layout = layout or _layout(file, head, columns)
+    if layout:
+        yield from layout(file, chain([head], chunks))
+    elif head.strip():
+        raise InputError(_unknown_layout(file, head))
+
+
+def _layout(file: str, head: bytes, columns: Mapping[str, str]) -> Layout | None:
+    columns, day_first = headers.date_order(columns)
+    lines = _first_lines(head)
+    filled = [line.rstrip("\r\n") for line in lines if line.strip()]
+    if not filled or b"\0" in head[:4]:
+        return None
+    if _DOCUMENT_START.match(head) and not _LINES_START.match(head):
+        return partial(json_files.read_json_document, columns=columns)
+    json_lines = partial(json_files.read_json_lines, columns=columns)
+    if _JSON_LINE.match(filled[0]) or _JSON_NAME.search(file):
+        return json_lines
+    if corpus := corpora.corpus_of(filled[0]):
+        return partial(corpora.read_corpus, corpus=corpus)
+    if header := headers.find_header(lines, columns):
+        return partial(tables.read_table, header=header, columns=columns, day_first=day_first)
+    if _JSON_START.match(filled[0]) or any(map(_JSON_LINE.match, filled)):
+        return json_lines
+    # The first row may be damaged, but if it is as wide as the others it is an unknown header.
+    for line in filled[1:]:
+        if line.count("\t") != filled[0].count("\t") and (corpus := corpora.corpus_of(line)):
+            return partial(corpora.read_corpus, corpus=corpus)
+    return None
+
+
+def _first_lines(head: bytes) -> list[str]:
+    return tables.lines_of(b"".join(head.splitlines(keepends=True)[:_LINES_TO_SEARCH]))
+
+
+def _unknown_layout(file: str, head: bytes) -> str:
+    if b"\0" in head:
+        return (
+            f"{file} is not UTF-8 text. Save a workbook or UTF-16 text as CSV UTF-8, "
+            "and unpack any archive but gzip, bzip2 or zstd"
+        )
+    names = [name[:40] for name in headers.likely_names(_first_lines(head))[:60]]
+    return (
+        f"{file} is not JSON, and has no column of text or tags: its columns are "
+        f"{', '.join(map(repr, names))}. Name one with --column text=HEADER or --column tags=HEADER"
+    )

@@ -1,12 +1,18 @@
-"""Batches of messages in, events out."""
+"""Batches of messages in, events out. No message, whatever its bytes, makes this raise."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
 
 import msgspec
 import orjson
 
-from streamgeo.posts.events import Reading, Rejection, Skip
-from streamgeo.posts.plain import Plain, from_plain
+from streamgeo.posts.events import Deletion, Event, Post, Reading, Rejection, Skip
+from streamgeo.posts.limits import MAX_MESSAGE_BYTES
+from streamgeo.posts.networks import connect
+from streamgeo.posts.parsing import parse_json
+from streamgeo.posts.plain import Plain, from_plain, tidy, to_plain, within_limits
+from streamgeo.posts.shapes import network_reader
+from streamgeo.posts.values import REFUSALS, MalformedError, each, rejection
 
 _decode_plain = msgspec.json.Decoder(Plain).decode
 
@@ -17,20 +23,91 @@ def read_messages(
     source: str,
     name: Callable[[int], str],
     keys: Sequence[bytes | None] | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> Reading:
+    """Reads each message by its shape.
+
+    `source` and `name(index)` are for plain posts that lack a source or an id. `keys` matter only
+    to null values. `columns` says which key holds a field of the plain form.
+    """
     reading = Reading()
+    events, origins = reading.events, reading.origins
     for index, value in enumerate(values):
-        if not value or value.isspace():
-            reading.add(index, Skip("empty"))
-            continue
+        if value and len(value) <= MAX_MESSAGE_BYTES and not columns:
+            try:
+                events.append(from_plain(_decode_plain(value), source, name, index))
+                origins.append(index)
+                continue
+            except (ValueError, msgspec.DecodeError):
+                pass  # another shape, or a fault that the general path will name
         try:
-            reading.events.append(from_plain(_decode_plain(value), source, name, index))
-            reading.origins.append(index)
-        except ValueError as error:
-            reading.add(index, Rejection(str(error)))
+            found = _read_any(value, keys[index] if keys else None, columns or {})
+            if isinstance(found, Plain):
+                found = [from_plain(found, source, name, index)]
+        except REFUSALS as error:
+            found = [rejection(error)]
+        for event in found:
+            reading.add(index, event)
     return reading
 
 
+def _read_any(
+    value: bytes | None, key: bytes | None, columns: Mapping[str, str]
+) -> Plain | list[Event]:
+    message = connect.unwrap(parse_json(value)) if value and not value.isspace() else None
+    if message is None:
+        return [within_limits(connect.read_tombstone(key))]
+    if not isinstance(message, dict):
+        raise MalformedError("not a JSON object")
+    named = columns and any(header in message for header in columns.values())
+    read = None if named else network_reader(message)
+    if read is None:
+        return tidy(message, columns)
+    found = read(message)
+    if isinstance(found, list):
+        return each(found, within_limits) or [Skip("empty")]
+    return [within_limits(found)]
+
+
 def read_objects(objects: Sequence[object], *, source: str, name: Callable[[int], str]) -> Reading:
-    values = [orjson.dumps({"text": it} if isinstance(it, str) else it) for it in objects]
-    return read_messages(values, source=source, name=name)
+    """`read_messages` for parsed messages. A string is a post's text, and NaN a missing value.
+
+    They go through JSON, which costs little and means that both ways in obey the same rules.
+    """
+    values: list[bytes | None] = []
+    unwritable = {}
+    for index, item in enumerate(objects):
+        message = {"text": item} if isinstance(item, str) else item
+        try:
+            values.append(orjson.dumps(message))
+        except TypeError:
+            try:
+                values.append(_write_slowly(message))
+            except (TypeError, ValueError, RecursionError):
+                values.append(b"?")
+                unwritable[index] = Rejection("holds a value that JSON cannot express")
+    reading = read_messages(values, source=source, name=name)
+    reading.rejections = [(at, unwritable.get(at, cause)) for at, cause in reading.rejections]
+    return reading
+
+
+def _write_slowly(message: object) -> bytes:
+    if isinstance(message, bytes):
+        return message
+    if isinstance(message, Post | Deletion):
+        return to_plain(message)
+    # Unlike orjson, json writes half an emoji and takes any key. Its NaN has to become null.
+    written = json.dumps(message, default=_builtin, skipkeys=True)
+    return json.dumps(json.loads(written, parse_constant=lambda _: None)).encode()
+
+
+def _builtin(value: object) -> object:
+    """Values from numpy and pandas, other mappings, and sets."""
+    for method in ("to_dict", "tolist", "isoformat"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, set | frozenset):
+        return sorted(value)
+    raise TypeError(type(value))

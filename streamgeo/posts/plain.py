@@ -1,14 +1,15 @@
 """The plain form: streamgeo's own JSON, in which any network's event can be rewritten."""
 
-from collections.abc import Callable
-from typing import Annotated
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
-from streamgeo.posts.events import Deletion, Post
+from streamgeo.posts.events import Deletion, Event, Post
 from streamgeo.posts.limits import MAX_NAME_CHARS, MAX_NAMES, MAX_TEXT_CHARS
-from streamgeo.posts.values import MalformedError, point, split_tags, utc_time
+from streamgeo.posts.times import utc_time
+from streamgeo.posts.values import ACCURACIES, MalformedError, optional_id, point, split_tags
 
 Name = Annotated[str, Meta(max_length=MAX_NAME_CHARS)]
 Text = Annotated[str, Meta(max_length=MAX_TEXT_CHARS)]
@@ -21,47 +22,86 @@ class Plain(msgspec.Struct, gc=False, forbid_unknown_fields=True):
     id: Name | int | None = None
     user: Name | int | None = None
     text: Text | UnsetType | None = UNSET
-    tags: Names | Text | UnsetType | None = UNSET
+    tags: Names | UnsetType | None = UNSET
     time: Name | float | None = None
     lat: float | Name | None = None
     lon: float | Name | None = None
-    accuracy: int | None = None
+    accuracy: float | Name | None = None
     source: Name | None = None
     mentions: Names | None = None
     subsampled: bool | None = None
     deleted: bool | None = None
 
 
+FIELDS = Plain.__struct_fields__
+_FIELD_OF_KEY = {"latitude": "lat", "longitude": "lon", "lng": "lon", "long": "lon"}
+
+
 def from_plain(
     plain: Plain, source: str, name: Callable[[int], str], index: int
 ) -> Post | Deletion:
-    post_id = None if plain.id is None else str(plain.id)
-    user = None if plain.user is None else str(plain.user) or None
+    """Runs for every plain message, so it makes as few calls as it can."""
+    post_id, user, lat, lon, time = plain.id, plain.user, plain.lat, plain.lon, plain.time
+    if type(post_id) is not str:
+        post_id = optional_id(post_id)
+    if type(user) is not str:
+        user = optional_id(user)
     if plain.deleted:
-        return Deletion(post_id, plain.source or source, user)
-    tags = plain.tags
-    if plain.text is UNSET and tags is UNSET:
-        raise MalformedError("a post needs a `text` or a `tags` key")
-    lat, lon = point(plain.lat, plain.lon)
+        if not post_id and not user:
+            raise MalformedError("a deletion needs an `id` or a `user`")
+        return Deletion(post_id or None, plain.source or source, user or None)
+    if plain.text is UNSET and plain.tags is UNSET:
+        raise MalformedError("not a known format: a plain post needs a `text` or a `tags` key")
+    if lat is not None or lon is not None:
+        lat, lon = point(lat, lon)
     return Post(
         post_id or name(index),
         plain.source or source,
-        user,
+        user or None,
         plain.text or "",
-        split_tags(tags) if isinstance(tags, str) else tags or (),
-        None if plain.time is None else utc_time(plain.time),
+        plain.tags or (),
+        None if time is None else utc_time(time),
         lat,
         lon,
-        plain.accuracy,
+        None if plain.accuracy is None else ACCURACIES.get(plain.accuracy),
         plain.mentions or (),
         plain.subsampled is True,
     )
 
 
+def tidy(message: dict[str, Any], columns: Mapping[str, str]) -> Plain:
+    """A plain message with other keys too, or with values as scripts write them."""
+    fields = {key: message[key] for key in FIELDS if key in message}
+    for key in _FIELD_OF_KEY:
+        if key in message:
+            fields.setdefault(_FIELD_OF_KEY[key], message[key])
+    for field, key in columns.items():
+        fields.pop(field, None)
+        if key in message:
+            fields[field] = message[key]
+    for field in ("id", "user"):
+        if type(number := fields.get(field)) is float and number.is_integer() and number < 2**53:
+            fields[field] = int(number)
+    for field in ("tags", "mentions"):
+        if type(names := fields.get(field)) is str:
+            fields[field] = split_tags(names)
+        elif type(names) is list:
+            fields[field] = [str(it) if type(it) is int else it for it in names if it is not None]
+    return msgspec.convert(fields, Plain)
+
+
+def within_limits(event: Event) -> Event:
+    """Holds what any other reader made to the limits that `Plain` declares."""
+    msgspec.convert(event, Plain, from_attributes=True)
+    return event
+
+
 def to_plain(event: Post | Deletion) -> bytes:
-    """The event as a plain message that reads back as the same event."""
+    """The event as a plain message, which reads back as the same event."""
     fields = msgspec.structs.asdict(event)
-    written = {key: value for key, value in fields.items() if value or type(value) is float}
+    written = {key: value for key, value in fields.items() if value or type(value) in (int, float)}
     if isinstance(event, Deletion):
-        return msgspec.json.encode(written | {"deleted": True})
-    return msgspec.json.encode(written | {"text": event.text})
+        written["deleted"] = True
+    elif not event.tags:
+        written["text"] = event.text
+    return msgspec.json.encode(written)

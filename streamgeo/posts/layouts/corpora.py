@@ -1,0 +1,86 @@
+"""Research corpora with tabs, no header and no quoting: YFCC100M and GEOTEXT."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from urllib.parse import unquote_plus
+
+from msgspec import convert
+
+from streamgeo.posts.events import Event, Skip
+from streamgeo.posts.layouts.batch import FileBatch, read_rows
+from streamgeo.posts.layouts.streams import whole_lines
+from streamgeo.posts.limits import MAX_MESSAGE_BYTES
+from streamgeo.posts.markup import html_text, join_text, unescape
+from streamgeo.posts.networks import flickr
+from streamgeo.posts.parsing import TOO_LARGE
+from streamgeo.posts.plain import Plain
+from streamgeo.posts.values import MalformedError
+
+Corpus = Callable[[str], dict[str, object]]
+
+
+def _yfcc(line: str) -> dict[str, object]:
+    cells = line.split("\t")
+    if len(cells) == 25:
+        del cells[2], cells[0]  # a hash and a line number
+    if len(cells) != 23:
+        raise MalformedError(f"a YFCC100M row has 23 or 25 columns, not {len(cells)}")
+    description = html_text(unquote_plus(cells[7]), keep_link_words=True)
+    return {
+        "id": cells[0],
+        "source": flickr.SOURCE,
+        "user": cells[1],
+        "time": int(cells[4]) if cells[4].isdecimal() and len(cells[4]) < 12 else None,
+        "text": join_text(unquote_plus(cells[6]), description),
+        "tags": flickr.own_tags(map(unquote_plus, cells[8].split(","))),
+        "lon": cells[10],
+        "lat": cells[11],
+        "accuracy": cells[12],
+    }
+
+
+def _geotext(line: str) -> dict[str, object]:
+    cells = line.split("\t", 5)
+    if len(cells) != 6:
+        raise MalformedError(f"a row of GEOTEXT's full_text.txt has 6 columns, not {len(cells)}")
+    user, time, _, lat, lon, text = cells  # the third column spells out the answer
+    return {"user": user, "time": time, "lat": lat, "lon": lon, "text": unescape(text)}
+
+
+def _user_info(line: str) -> dict[str, object]:
+    cells = line.split("\t", 3)
+    if len(cells) != 4:
+        raise MalformedError(
+            f"a user_info row needs 4 columns (user, lat, lon, text), not {len(cells)}; "
+            "GEOTEXT's own copies have no text: use its full_text.txt"
+        )
+    user, lat, lon, text = cells
+    return {"user": user, "lat": lat, "lon": lon, "text": unescape(text).replace(" ||| ", "\n")}
+
+
+_DEGREES = r"-?\d{1,3}(\.\d+)?"
+_ROW_STARTS: dict[Corpus, re.Pattern[str]] = {
+    _yfcc: re.compile(r"(\d+\t\d+\t\w+|\d+)\t\d+@N\d+\t"),
+    _geotext: re.compile(rf"[^\t]+\t\d{{4}}-\d\d-\d\d[T ][^\t]+\t[^\t]*(\t{_DEGREES}){{2}}\t"),
+    _user_info: re.compile(rf"[^\t]+(\t{_DEGREES}){{2}}(\t[^\t]*)?$"),
+}
+
+
+def corpus_of(line: str) -> Corpus | None:
+    return next((corpus for corpus, start in _ROW_STARTS.items() if start.match(line)), None)
+
+
+def read_corpus(file: str, chunks: Iterable[bytes], corpus: Corpus) -> Iterator[FileBatch]:
+    def read(row: bytes) -> Plain | Event:
+        if len(row) > MAX_MESSAGE_BYTES:
+            raise MalformedError(TOO_LARGE)
+        if not row.strip():
+            return Skip("empty")
+        # GEOTEXT has a few invalid bytes, in posts that are otherwise sound.
+        return convert(corpus(row.decode(errors="replace")), Plain)
+
+    first = 1
+    for block in whole_lines(chunks):
+        rows = block.splitlines()
+        yield read_rows(file, range(first, first + len(rows)), rows, read)
+        first += len(rows)

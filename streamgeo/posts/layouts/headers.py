@@ -1,0 +1,101 @@
+"""Finds a table's header row and separator, and which column holds which field."""
+
+import csv
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+SEPARATORS = ",\t;|"
+
+# For each field, its usual headers, best first. `source` is left out: in exports it is the app.
+USUAL_HEADERS = {
+    "text": "fulltext text tweettext tweet posttext rawcontent content caption message body post "
+    "description title tweets",
+    "tags": "tags hashtags usertags keywords tag hashtag",
+    "id": "idstr id tweetid postid statusid photoid",
+    "user": "userid authorid user author username screenname userscreenname owner ownerid handle",
+    "time": "createdat timestamp datetime time date created postedat posted published dateupload",
+    "lat": "lat latitude geolat gpslatitude decimallatitude",
+    "lon": "lon longitude lng long geolon geolng gpslongitude decimallongitude",
+    "accuracy": "accuracy",
+    "mentions": "mentions",
+    "subsampled": "subsampled",
+    "deleted": "deleted",
+}
+
+_DATE_ORDER = re.compile(r"(.*?):(dmy|mdy)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int  # from 0
+    separator: str
+    names: list[str]
+    positions: dict[str, int]  # of the fields that were found
+
+    def position(self, name: str) -> int | None:
+        return _position(self.names, [name])
+
+
+def date_order(columns: Mapping[str, str]) -> tuple[dict[str, str], bool | None]:
+    """Takes the `:dmy` or `:mdy` off `time=Date:dmy`, and says whether the day comes first."""
+    if order := _DATE_ORDER.fullmatch(columns.get("time", "")):
+        return {**columns, "time": order[1]}, order[2].lower() == "dmy"
+    return dict(columns), None
+
+
+def find_header(lines: Sequence[str], columns: Mapping[str, str]) -> Header | None:
+    """The row that names most fields, text or tags among them. Rows above it are titles."""
+    best = None
+    for number, separator, names in _rows(lines):
+        positions = _positions(names, columns)
+        if "text" not in positions and "tags" not in positions:
+            continue
+        # One familiar word could as well be a cell of data, unless it starts a table.
+        if len(positions) == 1 and number and lines[number - 1].strip(SEPARATORS + " \r\n"):
+            continue
+        rank = (len(positions), -number, len(names))
+        if best is None or rank > best[0]:
+            best = rank, Header(number, separator, names, positions)
+    return best[1] if best else None
+
+
+def likely_names(lines: Sequence[str]) -> list[str]:
+    """For an error message: the cells of the first row that is as wide as most."""
+    rows = [(separator, names) for _, separator, names in _rows(lines) if any(names)]
+    shapes = [(separator, len(names)) for separator, names in rows]
+    best = max(shapes, key=lambda shape: (shape[1] > 1, shapes.count(shape)), default=None)
+    return rows[shapes.index(best)][1] if best else []
+
+
+def _rows(lines: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
+    for number, line in enumerate(lines):
+        for separator in SEPARATORS:
+            try:
+                names = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            except csv.Error:
+                continue
+            yield number, separator, [name.strip() for name in names]
+
+
+def _positions(names: list[str], columns: Mapping[str, str]) -> dict[str, int]:
+    named = {field: _position(names, [header]) for field, header in columns.items() if header}
+    free = ["" if index in named.values() else name for index, name in enumerate(names)]
+    guessed = {
+        field: _position(free, usual.split())
+        for field, usual in USUAL_HEADERS.items()
+        if field not in columns
+    }
+    return {field: index for field, index in (guessed | named).items() if index is not None}
+
+
+def _position(names: list[str], wanted: list[str]) -> int | None:
+    if wanted[0] in names:
+        return names.index(wanted[0])
+    simple = [_simplify(name) for name in names]
+    return next((simple.index(it) for it in map(_simplify, wanted) if it and it in simple), None)
+
+
+def _simplify(name: str) -> str:
+    """`Created At (UTC)` and `created_at` are one header."""
+    return "".join(filter(str.isalnum, name.partition("(")[0].casefold()))

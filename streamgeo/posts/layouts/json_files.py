@@ -1,0 +1,111 @@
+"""JSON Lines, and JSON documents: an array of messages, or messages spread over several lines."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from streamgeo.posts.layouts.batch import SOURCE, FileBatch
+from streamgeo.posts.layouts.streams import split_lines, whole_lines
+from streamgeo.posts.limits import MAX_MESSAGE_BYTES
+from streamgeo.posts.messages import read_messages
+
+# A string also ends with its line, so that one stray quote does not turn the rest inside out.
+_STRING_BODY = rb'(?:[^"\\\n]++|\\[\s\S])*+'
+_STRING = rb'"%s["\n]' % _STRING_BODY
+_BETWEEN = re.compile(rb"(?:[\s,;\[\])]++|jsonFlickrFeed\()*+")
+_UP_TO_BRACE = re.compile(rb'(?:[^"{}]++|%s)*+' % _STRING)
+_UP_TO_NEXT = re.compile(rb'(?:[^"{\],\n]++|%s)*+' % _STRING)
+_OPEN_STRING = re.compile(_STRING_BODY)
+
+
+def read_json_lines(
+    file: str, chunks: Iterable[bytes], columns: Mapping[str, str]
+) -> Iterator[FileBatch]:
+    first = 1
+    for block in whole_lines(chunks):
+        values = split_lines(block)
+        yield _batch(file, range(first, first + len(values)), values, columns)
+        first += len(values)
+
+
+def read_json_document(
+    file: str, chunks: Iterable[bytes], columns: Mapping[str, str]
+) -> Iterator[FileBatch]:
+    splitter = _Splitter()
+    for chunk in chunks:
+        yield _batch(file, *splitter.feed(chunk), columns)
+    yield _batch(file, *splitter.finish(), columns)
+
+
+def _batch(
+    file: str, lines: Sequence[int | str], values: list[bytes], columns: Mapping[str, str]
+) -> FileBatch:
+    batch = FileBatch(file, lines)
+    batch.reading = read_messages(values, source=SOURCE, name=batch.where, columns=columns)
+    return batch
+
+
+class _Splitter:
+    """Cuts a document into messages by counting braces, and says where each one starts.
+
+    A streaming JSON parser would stop at the first bad message, and would not know its line.
+    """
+
+    def __init__(self) -> None:
+        self._message = bytearray()  # as much as has arrived, up to just past the limit
+        self._depth = 0
+        self._resume = b""  # the open quote, and any backslash, at which the last chunk ended
+        self._line = 1
+        self._start = (0, 0)  # the message's line, and its rank among those that start there
+
+    def feed(self, chunk: bytes) -> tuple[list[str], list[bytes]]:
+        places, messages = [], []
+        data, start, position = self._resume + chunk, len(self._resume), 0
+        self._resume = b""
+        while True:
+            if not self._message:
+                start = _end_of(_BETWEEN, data, position)
+                self._line += data.count(b"\n", position, start)
+                if start == len(data):
+                    break
+                line, rank = self._start
+                self._start = (self._line, rank + 1 if line == self._line else 1)
+                self._depth = int(data.startswith(b"{", start))
+                position = start + self._depth
+            position, complete = self._scan(data, position)
+            self._line += data.count(b"\n", start, position)
+            if len(self._message) <= MAX_MESSAGE_BYTES:
+                self._message += data[start:position]
+            if not complete:
+                break
+            places.append(self._place())
+            messages.append(bytes(self._message))
+            self._message.clear()
+        return places, messages
+
+    def finish(self) -> tuple[list[str], list[bytes]]:
+        return ([self._place()], [bytes(self._message)]) if self._message else ([], [])
+
+    def _place(self) -> str:
+        line, rank = self._start
+        return f"{line}#{rank}" if rank > 1 else str(line)
+
+    def _scan(self, data: bytes, position: int) -> tuple[int, bool]:
+        """How far the message goes in `data`, and whether it ends there."""
+        while True:
+            position = _end_of(_UP_TO_BRACE if self._depth else _UP_TO_NEXT, data, position)
+            stop = data[position : position + 1]
+            if stop == b'"':
+                self._resume = stop + data[_end_of(_OPEN_STRING, data, position + 1) :]
+            if stop in (b'"', b""):
+                return len(data), False
+            if not self._depth:
+                return position, True
+            self._depth += 1 if stop == b"{" else -1
+            position += 1
+            if not self._depth:
+                return position, True
+
+
+def _end_of(pattern: re.Pattern[bytes], data: bytes, position: int) -> int:
+    match = pattern.match(data, position)
+    return match.end() if match else position

@@ -1,0 +1,77 @@
+"""A file or pipe, perhaps compressed, as chunks of bytes and then as blocks of whole lines."""
+
+import bz2
+import io
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, cast
+
+from isal import igzip
+from isal.igzip_lib import IsalError
+
+from streamgeo.errors import InputError
+from streamgeo.posts.limits import MAX_MESSAGE_BYTES
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+CHUNK_BYTES = 2**18  # about 2,000 short posts
+
+_OPENERS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": igzip.open,
+    b"BZh": bz2.open,
+    b"\x28\xb5\x2f\xfd": zstd.open,
+    b"\x50\x2a\x4d\x18": zstd.open,  # a skippable frame, with which pzstd starts
+}
+
+
+def read_chunks(path: str, name: str) -> Iterator[bytes]:
+    """Full chunks from a file, but from a pipe whatever has arrived. `-` is standard input."""
+    with ExitStack() as stack:
+        if path == "-":
+            stream = cast(io.BufferedReader, sys.stdin.buffer)
+        else:
+            stream = stack.enter_context(Path(path).open("rb"))
+        enough = CHUNK_BYTES if stream.seekable() else 1
+        start = stream.read(4) if stream.seekable() else stream.peek(4)
+        if stream.seekable():
+            stream.seek(-len(start), io.SEEK_CUR)
+        for magic, opener in _OPENERS.items():
+            if start.startswith(magic):
+                stream, enough = stack.enter_context(opener(stream)), CHUNK_BYTES
+        chunk = b""
+        try:
+            while more := stream.read1(CHUNK_BYTES):
+                chunk += more
+                if len(chunk) >= enough:
+                    yield chunk
+                    chunk = b""
+        except (EOFError, OSError, IsalError, zstd.ZstdError) as error:
+            yield chunk
+            raise InputError(f"{name} is damaged or cut short: {error}") from None
+        yield chunk
+
+
+def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Blocks that end at a line's end. Of an overlong line, only enough is kept to refuse it."""
+    pending = bytearray()
+    for chunk in chunks:
+        # A final \r is held back, since it may be the first half of \r\n.
+        end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1
+        if end:
+            yield b"".join((pending, memoryview(chunk)[:end]))
+            pending = bytearray(chunk[end:])
+        elif len(pending) <= MAX_MESSAGE_BYTES:
+            pending += chunk
+    if pending:
+        yield bytes(pending)
+
+
+def split_lines(block: bytes) -> list[bytes]:
+    if b"\r" in block:
+        return block.splitlines()
+    return block.removesuffix(b"\n").split(b"\n")  # several times faster

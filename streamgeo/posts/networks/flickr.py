@@ -1,0 +1,148 @@
+"""Flickr: search pages and their photos, getInfo answers, and feeds and their items."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct, convert, field
+
+from streamgeo.posts.events import Event, Post, Skip
+from streamgeo.posts.markup import html_text, join_text
+from streamgeo.posts.times import network_time
+from streamgeo.posts.values import ACCURACIES, NOWHERE, each, point, required_id
+
+SOURCE = "flickr"
+
+_MACHINE_TAG = re.compile(r"\w+:\w+=")
+_ID_IN_LINK = re.compile(r"/photos/[^/]+/(\d+)|/(\d+)/?$")
+_FEED_BYLINE = re.compile(r"posted a (?:photo|video):\s*</p>")
+
+Number = float | str | None  # Flickr sends either
+
+
+class Wrapped(Struct):
+    content: str | int = field(name="_content", default="")
+
+
+class Owner(Struct):
+    nsid: str
+
+
+class Tags(Struct):
+    tag: list[Wrapped] = []
+
+
+class Dates(Struct):
+    posted: Number = None
+
+
+class Details(Struct, kw_only=True):
+    """What a search result has at its top level, and getInfo under `location` or `visibility`."""
+
+    latitude: Number = None
+    longitude: Number = None
+    accuracy: Number = None
+    ispublic: bool | int | str = 1
+
+
+class Photo(Details):
+    id: str | int
+    owner: Owner | str
+    title: Wrapped | str | int | None = None
+    description: Wrapped | str | None = None
+    tags: Tags | list[str] | str | None = None
+    dateupload: Number = None
+    dateuploaded: Number = None
+    dates: Dates | None = None
+    location: Details | None = None
+    visibility: Details | None = None
+
+
+class Photos(Struct):
+    photo: list[Any]
+
+
+class Page(Struct):
+    photos: Photos
+
+
+class Item(Struct):
+    link: str
+    author_id: str
+    title: str | None = None
+    description: str | None = None
+    tags: str | None = None
+    published: str | None = None
+    latitude: Number = None
+    longitude: Number = None
+
+
+class Feed(Struct):
+    items: list[Any]
+
+
+def own_tags(tags: Iterable[str]) -> list[str]:
+    """Leaves out machine tags, which can state the answer: `geo:lat=…`."""
+    return [tag for tag in tags if tag and not ("=" in tag and _MACHINE_TAG.match(tag))]
+
+
+def read_page(message: object) -> list[Event]:
+    return each(convert(message, Page).photos.photo, read_photo)
+
+
+def read_info(message: dict[str, Any]) -> Event:
+    return read_photo(message["photo"])
+
+
+def read_photo(message: object) -> Event:
+    photo = convert(message, Photo)
+    if (photo.visibility or photo).ispublic not in (1, "1"):
+        return Skip("not_public")
+    place = photo.location or photo
+    accuracy = ACCURACIES.get(place.accuracy)
+    lat, lon = NOWHERE if accuracy == 0 else point(place.latitude, place.longitude)
+    if isinstance(photo.tags, Tags):
+        tags = [_content(tag) for tag in photo.tags.tag]
+    else:
+        tags = photo.tags.split() if isinstance(photo.tags, str) else photo.tags or []
+    description = html_text(_content(photo.description), keep_link_words=True)
+    return Post(
+        id=required_id(photo.id),
+        source=SOURCE,
+        user=(photo.owner.nsid if isinstance(photo.owner, Owner) else photo.owner) or None,
+        text=join_text(_content(photo.title), description),
+        tags=own_tags(tags),
+        time=network_time(
+            (photo.dates or Dates()).posted or photo.dateupload or photo.dateuploaded
+        ),
+        lat=lat,
+        lon=lon,
+        accuracy=None if lat is None else accuracy,
+    )
+
+
+def read_feed(message: object) -> list[Event]:
+    return each(convert(message, Feed).items, read_item)
+
+
+def read_item(message: object) -> Event:
+    item = convert(message, Item)
+    link = _ID_IN_LINK.search(item.link)
+    description = _FEED_BYLINE.split(item.description or "", maxsplit=1)[-1]
+    lat, lon = point(item.latitude, item.longitude)
+    return Post(
+        id=required_id((link[1] or link[2]) if link else None),
+        source=SOURCE,
+        user=item.author_id or None,
+        text=join_text(item.title, html_text(description, keep_link_words=True)),
+        tags=own_tags((item.tags or "").split()),
+        time=network_time(item.published),
+        lat=lat,
+        lon=lon,
+    )
+
+
+def _content(value: Wrapped | str | int | None) -> str:
+    if value is None:
+        return ""
+    return str(value.content if isinstance(value, Wrapped) else value)

@@ -1,0 +1,77 @@
+"""Mastodon statuses, and the stream events that carry them."""
+
+from typing import Any
+
+from msgspec import Struct, convert
+
+from streamgeo.posts.events import Deletion, Event, Post, Skip
+from streamgeo.posts.markup import html_text, join_text
+from streamgeo.posts.parsing import parse_json
+from streamgeo.posts.times import network_time
+from streamgeo.posts.values import MalformedError, required_id
+
+SOURCE = "mastodon"
+
+_NOTICES = frozenset(
+    {"notification", "notifications_merged", "filters_changed", "conversation", "encrypted_message"}
+    | {"announcement", "announcement.reaction", "announcement.delete"}
+)
+
+
+class Account(Struct):
+    acct: str
+    indexable: bool | None = None  # absent before Mastodon 4.3
+    noindex: bool | None = None
+
+
+class Tag(Struct):
+    name: str
+
+
+class Status(Struct):
+    id: str | int
+    account: Account
+    content: str
+    visibility: str | None = None
+    spoiler_text: str | None = None
+    created_at: str | None = None
+    reblog: Any = None
+    tags: list[Tag] | None = None
+    mentions: list[Account] | None = None
+
+
+class StreamEvent(Struct):
+    event: str
+    payload: str | int | dict[str, Any] | None = None
+    stream: Any = None
+
+
+def read_event(message: object) -> Event:
+    event = convert(message, StreamEvent)
+    payload = event.payload
+    if event.event in ("update", "status.update"):
+        return read_status(parse_json(payload.encode()) if isinstance(payload, str) else payload)
+    if event.event == "delete":
+        return Deletion(required_id(None if isinstance(payload, dict) else payload), SOURCE)
+    if event.event in _NOTICES or event.stream:
+        return Skip("notice")
+    raise MalformedError("`event` is not one of Mastodon's, and there is no `text` or `tags` key")
+
+
+def read_status(message: object) -> Event:
+    status = convert(message, Status)
+    if status.reblog:
+        return Skip("repost")
+    if status.visibility != "public":
+        return Skip("not_public")
+    if status.account.indexable is False or status.account.noindex:
+        return Skip("opted_out")
+    return Post(
+        id=required_id(status.id),
+        source=SOURCE,
+        user=status.account.acct or None,
+        text=join_text(status.spoiler_text, html_text(status.content, keep_link_words=False)),
+        tags=[tag.name for tag in status.tags or ()],
+        time=network_time(status.created_at),
+        mentions=[other.acct for other in status.mentions or ()],
+    )
