@@ -1,0 +1,88 @@
+"""The first step: a language model chooses an area."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamgeo.compiled import Floats, Ints, inline, kernel
+
+_NEGLIGIBLE = -7.0  # the log odds against the best area, below which another adds no doubt
+
+
+class AreaModel(NamedTuple):
+    """The areas of all levels in one numbering, finest first. The last is the whole training set.
+
+    Up to a constant, an area's score is its `log_prior`, plus `per_term` for each of the
+    document's terms in that level's vocabulary, plus the `gains` of those that it has seen.
+    The fallback reaches a level only if no term is in a finer vocabulary, so a term needs gains
+    at just one level: the finest that has it.
+    """
+
+    level_starts: Ints
+    log_prior: Floats
+    per_term: Floats
+    medoids: Floats  # x, y, z
+    spread_km: Floats
+    term_level: Ints
+    gain_offsets: Ints  # by term
+    gain_areas: Ints
+    gains: Floats
+
+
+@kernel
+def choose_areas(model: AreaModel, terms: Ints, offsets: Ints) -> tuple[Ints, Ints, Floats]:
+    """Each document's level and likeliest area, and the expected log distance from that area.
+
+    Terms are distinct within a document, and -1 where unknown.
+    """
+    count = len(offsets) - 1
+    levels, areas, doubts = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count)
+    scores = np.empty(len(model.log_prior))
+    log_prior, per_term, gain_areas, gains = (
+        model.log_prior,
+        model.per_term,
+        model.gain_areas,
+        model.gains,
+    )
+    for document in range(count):
+        own = terms[offsets[document] : offsets[document + 1]]
+        level = len(model.level_starts) - 2
+        for term in own:
+            if term >= 0:
+                level = min(level, model.term_level[term])
+        first, end = model.level_starts[level], model.level_starts[level + 1]
+        scores[first:end] = 0.0
+        used = 0
+        for term in own:
+            if term >= 0 and model.term_level[term] == level:
+                used += 1
+                for entry in range(model.gain_offsets[term], model.gain_offsets[term + 1]):
+                    scores[gain_areas[entry]] += gains[entry]
+        best, best_score = first, -np.inf
+        for area in range(first, end):
+            scores[area] += log_prior[area] + used * per_term[area]
+            if scores[area] > best_score:
+                best, best_score = area, scores[area]
+        levels[document], areas[document] = level, best
+        doubts[document] = _expected_log_km(model, scores, first, end, best, used)
+    return levels, areas, doubts
+
+
+@inline
+def _expected_log_km(
+    model: AreaModel, scores: Floats, first: int, end: int, best: int, used: int
+) -> float:
+    # Tags repeat each other, so the model is too sure of itself, and more so the more it has.
+    sharpness = 1 / np.sqrt(max(used, 1))
+    medoids, spread_km = model.medoids, model.spread_km
+    total = weighted = 0.0
+    for area in range(first, end):
+        log_odds = (scores[area] - scores[best]) * sharpness
+        if log_odds > _NEGLIGIBLE:
+            squared = 1 + spread_km[area] ** 2
+            for axis in range(3):
+                squared += (medoids[area, axis] - medoids[best, axis]) ** 2
+            odds = np.exp(log_odds)
+            total += odds
+            weighted += odds * np.sqrt(squared)
+    return float(np.log(weighted / total))

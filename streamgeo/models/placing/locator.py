@@ -1,0 +1,49 @@
+"""Choose an area, then answer with the most similar photo in it."""
+
+import numpy as np
+
+from streamgeo.compiled import Ints, frozen
+from streamgeo.geo import xyz_to_latlon
+from streamgeo.models.locator import Clue, Estimates
+from streamgeo.models.placing.areas import AreaModel, choose_areas
+from streamgeo.models.placing.search import PhotoIndex, search
+from streamgeo.models.store import Contents
+from streamgeo.models.terms import TermIndex
+from streamgeo.models.words import word_clues, word_sets
+from streamgeo.text.tokens import Documents, whole_words
+
+
+class PlacingLocator:
+    def __init__(self, contents: Contents) -> None:
+        arrays = contents.arrays
+        self._terms = TermIndex.from_arrays(arrays)
+        self._areas = AreaModel(*(frozen(arrays[f"lm_{name}"]) for name in AreaModel._fields))
+        self._photos = PhotoIndex(*(frozen(arrays[f"photo_{name}"]) for name in PhotoIndex._fields))
+        wanted: int = contents.settings["parameters"]["similar_photos"]
+        self._similar_photos = min(wanted, len(self._photos.sizes))
+
+    def estimate(self, tokens: Documents) -> Estimates:
+        terms, offsets = self._term_sets(tokens)
+        levels, areas, doubt = choose_areas(self._areas, terms, offsets)
+        centres, similarity = search(
+            self._photos, terms, offsets, levels, areas, self._similar_photos
+        )
+        found = similarity > 0
+        lat, lon = xyz_to_latlon(np.where(found[:, None], centres, self._areas.medoids[areas]))
+        in_vocabulary = areas < len(self._areas.medoids) - 1
+        return Estimates(lat, lon, doubt, found | in_vocabulary)
+
+    def explain(self, tokens: Documents) -> list[Clue]:
+        model = self._areas
+        area = choose_areas(model, *self._term_sets(tokens))[1][0]
+        terms = self._terms.find(whole_words(tokens).values)
+        weights = np.zeros(len(terms))
+        for position in np.flatnonzero(terms >= 0):
+            entries = slice(*model.gain_offsets[terms[position] : terms[position] + 2])
+            weights[position] = model.gains[entries][model.gain_areas[entries] == area].sum()
+        return word_clues(tokens, weights)
+
+    def _term_sets(self, tokens: Documents) -> tuple[Ints, Ints]:
+        """Unknown words stay, as -1: they count in Jaccard's union."""
+        words = word_sets(tokens)
+        return self._terms.find(words.values), words.offsets
