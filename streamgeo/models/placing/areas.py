@@ -6,7 +6,7 @@ import numpy as np
 
 from streamgeo.compiled import Floats, Ints, inline, kernel
 
-_NEGLIGIBLE = -7.0  # the log odds against the best area, below which another adds no doubt
+_NEGLIGIBLE = -9.0  # the log odds against the best area, below which another adds no doubt
 
 
 class AreaModel(NamedTuple):
@@ -31,7 +31,7 @@ class AreaModel(NamedTuple):
 
 @kernel
 def choose_areas(model: AreaModel, terms: Ints, offsets: Ints) -> tuple[Ints, Ints, Floats]:
-    """Each document's level and likeliest area, and the expected log distance from that area.
+    """Each document's level and likeliest area, and how far from it the rest of the odds lie.
 
     Terms are distinct within a document, and -1 where unknown.
     """
@@ -64,25 +64,21 @@ def choose_areas(model: AreaModel, terms: Ints, offsets: Ints) -> tuple[Ints, In
             if scores[area] > best_score:
                 best, best_score = area, scores[area]
         levels[document], areas[document] = level, best
-        doubts[document] = _expected_log_km(model, scores, first, end, best, used)
+        doubts[document] = _doubt(model, scores, first, end, best)
     return levels, areas, doubts
 
 
 @inline
-def _expected_log_km(
-    model: AreaModel, scores: Floats, first: int, end: int, best: int, used: int
-) -> float:
-    # Tags repeat each other, so the model is too sure of itself, and more so the more it has.
-    sharpness = 1 / np.sqrt(max(used, 1))
+def _doubt(model: AreaModel, scores: Floats, first: int, end: int, best: int) -> float:
+    """The expected root of the distance, which ranks errors better than the mean or the log."""
     medoids, spread_km = model.medoids, model.spread_km
     total = weighted = 0.0
     for area in range(first, end):
-        log_odds = (scores[area] - scores[best]) * sharpness
-        if log_odds > _NEGLIGIBLE:
-            squared = 1 + spread_km[area] ** 2
+        if scores[area] - scores[best] > _NEGLIGIBLE:
+            squared = spread_km[area] ** 2
             for axis in range(3):
                 squared += (medoids[area, axis] - medoids[best, axis]) ** 2
-            odds = np.exp(log_odds)
+            odds = np.exp(scores[area] - scores[best])
             total += odds
-            weighted += odds * np.sqrt(squared)
-    return float(np.log(weighted / total))
+            weighted += odds * np.sqrt(np.sqrt(squared))
+    return float(np.log1p(weighted / total))
