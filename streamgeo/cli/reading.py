@@ -11,6 +11,7 @@ from streamgeo.cli.options import option
 
 if TYPE_CHECKING:
     from streamgeo.posts.events import Reading
+    from streamgeo.posts.files import FileBatch
 
 
 def _parse_columns(_: click.Context, __: click.Parameter, pairs: Sequence[str]) -> dict[str, str]:
@@ -37,7 +38,10 @@ def readings(paths: Sequence[str], columns: Mapping[str, str]) -> Iterator[Readi
     """The files' events in batches. Each bad line is reported on standard error."""
     from streamgeo.posts.files import read_files
 
-    for batch in read_files(paths, columns=columns):
-        for index, rejection in batch.reading.rejections:
-            click.echo(f"{batch.where(index)}: {rejection.reason}", err=True)
-        yield batch.reading
+    return map(_reported, read_files(paths, columns=columns))
+
+
+def _reported(batch: FileBatch) -> Reading:
+    for index, rejection in batch.reading.rejections:
+        click.echo(f"{batch.where(index)}: {rejection.reason}", err=True)
+    return batch.reading

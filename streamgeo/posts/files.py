@@ -41,8 +41,8 @@ def read_files(
         if path != "-" and (Path(path).is_dir() or not Path(path).exists()):
             problem = "is a directory" if Path(path).is_dir() else "does not exist"
             raise InputError(f"{_name(path)} {problem}")
-    for path in paths or ["-"]:
-        yield from (batch for batch in _read_file(path, columns or {}) if batch.lines)
+    batches = chain.from_iterable(_read_file(path, columns or {}) for path in paths or ["-"])
+    return (batch for batch in batches if batch.lines)
 
 
 def _name(path: str) -> str:

@@ -21,6 +21,7 @@ else:
 
 CHUNK_BYTES = 2**18  # about 2,000 short posts
 
+_DAMAGE: tuple[Any, ...] = (EOFError, OSError, IsalError, zstd.ZstdError)
 _OPENERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": igzip.open,
     b"BZh": bz2.open,
@@ -50,25 +51,37 @@ def read_chunks(path: str, name: str) -> Iterator[bytes]:
                 if len(chunk) >= enough:
                     yield chunk
                     chunk = b""
-        except (EOFError, OSError, IsalError, zstd.ZstdError) as error:
+        except _DAMAGE as error:
             yield chunk
             raise InputError(f"{name} is damaged or cut short: {error}") from None
         yield chunk
 
 
-def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Blocks that end at a line's end. Of an overlong line, only enough is kept to refuse it."""
-    pending = bytearray()
-    for chunk in chunks:
+class LineJoiner:
+    """Holds back a line until it ends. Of an overlong one, only enough is kept to refuse it."""
+
+    def __init__(self) -> None:
+        self.pending = bytearray()
+
+    def add(self, chunk: bytes) -> bytes:
+        """The whole lines that have now arrived."""
         # A final \r is held back, since it may be the first half of \r\n.
         end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1
-        if end:
-            yield b"".join((pending, memoryview(chunk)[:end]))
-            pending = bytearray(chunk[end:])
-        elif len(pending) <= MAX_MESSAGE_BYTES:
-            pending += chunk
-    if pending:
-        yield bytes(pending)
+        if not end:
+            if len(self.pending) <= MAX_MESSAGE_BYTES:
+                self.pending += chunk
+            return b""
+        block = b"".join((self.pending, memoryview(chunk)[:end]))
+        self.pending = bytearray(chunk[end:])
+        return block
+
+
+def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Blocks that end where a line does."""
+    joiner = LineJoiner()
+    yield from filter(None, map(joiner.add, chunks))
+    if joiner.pending:
+        yield bytes(joiner.pending)
 
 
 def split_lines(block: bytes) -> list[bytes]:

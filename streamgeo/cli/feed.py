@@ -1,0 +1,100 @@
+"""`streamgeo feed`."""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from streamgeo.cli.kafka_options import connection_options, partitions_option
+from streamgeo.cli.options import option
+from streamgeo.cli.reading import column_option, readings
+from streamgeo.errors import SettingsError
+from streamgeo.kafka.settings import Connection, Topics, checked_name
+
+
+@click.command()
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@option("--topic", metavar="NAME", help="[default: photos for Flickr or tags alone, else tweets]")
+@option("--subsample", metavar="SPEC", help="Drop words before Kafka: uniform:N or random:N.")
+@option(
+    "--rate",
+    type=click.FloatRange(min=0.001),
+    metavar="N",
+    help="Replay files at this many events a second.  [default: at once]",
+)
+@column_option
+@option("--url", metavar="URL", help="A firehose's address. Mastodon has no default.")
+@option("--query", metavar="WORDS", help="A hashtag for Mastodon, or search words for Flickr.")
+@option(
+    "--cursor-file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where Bluesky or Flickr left off.  [default: in the user's state directory]",
+)
+@option("--port", type=click.IntRange(1, 65535), metavar="N", help="Serve /metrics on this port.")
+@option("--host", default="127.0.0.1", help="The address on which to serve /metrics.")
+@partitions_option
+@connection_options
+def feed(
+    sources: tuple[str, ...],
+    topic: str | None,
+    subsample: str | None,
+    rate: float | None,
+    columns: dict[str, str],
+    url: str | None,
+    query: str | None,
+    cursor_file: Path | None,
+    port: int | None,
+    host: str,
+    partitions: int,
+    connection: Connection,
+) -> None:
+    """Send a firehose or files to an input topic.
+
+    SOURCE is bluesky, mastodon, x, flickr, or files (- for standard input). Bluesky needs no
+    account. The others read STREAMGEO_MASTODON_TOKEN, STREAMGEO_X_TOKEN and STREAMGEO_FLICKR_KEY.
+    """
+    import asyncio
+
+    from prometheus_client import start_http_server
+
+    from streamgeo.feeds.outlet import Outlet
+    from streamgeo.feeds.replay import replay
+    from streamgeo.feeds.services import SERVICES, follow_service
+
+    live = not SERVICES.keys().isdisjoint(sources)
+    if live and (len(sources) > 1 or rate or columns):
+        raise SettingsError("a firehose is fed alone, and takes neither --rate nor --column")
+    if not live and (url or query or cursor_file):
+        raise SettingsError(f"--url, --query and --cursor-file are for {', '.join(SERVICES)}")
+    service = SERVICES[sources[0]](url, query) if live else None
+    topic = topic and checked_name(topic)
+    outlet = Outlet(subsample)
+    if port:
+        try:
+            start_http_server(port, host, outlet.registry)
+        except OSError as error:
+            raise SettingsError(f"cannot serve metrics on {host}:{port}: {error}") from error
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        if service:
+            topic = topic or (Topics.photos if service.name == "flickr" else Topics.tweets)
+            asyncio.run(
+                follow_service(
+                    service,
+                    outlet,
+                    connection,
+                    topic=topic,
+                    partitions=partitions,
+                    cursor_file=cursor_file,
+                )
+            )
+        else:
+            batches = readings(sources, columns)
+            topic = replay(
+                batches, outlet, connection, topic=topic, rate=rate, partitions=partitions
+            )
+    sent, skipped, rejected = (outlet.totals[key] for key in ("sent", "skipped", "rejected"))
+    where = f" to {topic}" if topic else ""
+    click.echo(f"Sent {sent:,}{where}; skipped {skipped:,}; rejected {rejected:,}.", err=True)

@@ -1,0 +1,1 @@
+"""Firehoses and files into an input topic, as plain messages keyed by author."""

@@ -1,0 +1,83 @@
+"""Bluesky's Jetstream: v2, or v1 when the address ends in /subscribe."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator
+
+import aiohttp
+import msgspec
+
+from streamgeo.feeds.backoff import InterruptionError, Trouble
+from streamgeo.feeds.service import Message, Service
+from streamgeo.posts.limits import MAX_MESSAGE_BYTES
+from streamgeo.posts.networks.bluesky import POSTS
+from streamgeo.posts.parsing import parse_json
+from streamgeo.posts.values import REFUSALS
+
+log = logging.getLogger(__name__)
+
+# The smallest cursor that means a time. The server moves it up to the oldest event that it has.
+OLDEST = 10**15
+
+
+class _Payload(msgspec.Struct):
+    seq: int | None = None
+    name: str | None = None
+
+
+class _Frame(msgspec.Struct):
+    error: str | None = None
+    time_us: int | None = None
+    payload: _Payload = msgspec.field(default_factory=_Payload)
+
+
+class Bluesky(Service):
+    name = "bluesky"
+    default_url = "wss://jetstream.us-east.bsky.network/xrpc/network.bsky.jetstream.subscribeEvents"
+    has_cursor = True
+
+    async def messages(
+        self, session: aiohttp.ClientSession, cursor: int | None
+    ) -> AsyncGenerator[Message, None]:
+        # Nothing is ever sent on the socket: a v2 server closes it at the first data frame.
+        async with await self._connect(session, cursor) as socket:
+            while True:
+                async with asyncio.timeout(self.stall_seconds):
+                    received = await socket.receive()
+                if received.type is not aiohttp.WSMsgType.TEXT:
+                    return
+                value = received.data.encode()
+                frame = _frame(value)
+                if frame.error:
+                    raise InterruptionError(Trouble.SERVER, "Jetstream sent an error frame")
+                if frame.payload.name == "OutdatedCursor":
+                    log.warning("the cursor is older than the server's history: posts were missed")
+                if cursor is None or frame.payload.seq != cursor:  # a replay is inclusive
+                    yield Message(value, frame.payload.seq or frame.time_us)
+
+    async def _connect(
+        self, session: aiohttp.ClientSession, cursor: int | None
+    ) -> aiohttp.ClientWebSocketResponse:
+        v1 = self.url.path.rstrip("/").endswith("/subscribe")
+        query: dict[str, str | int] = {"wantedCollections" if v1 else "collections": POSTS}
+        query["maxMessageSizeBytes"] = MAX_MESSAGE_BYTES  # or one frame would block every replay
+        if cursor is not None:
+            query["cursor"] = cursor
+        try:
+            return await session.ws_connect(
+                self.url.update_query(query),
+                protocols=() if v1 else ("xrpc.v1.json",),
+                max_msg_size=2 * MAX_MESSAGE_BYTES,
+            )
+        except aiohttp.WSServerHandshakeError as error:
+            # The body would say CursorTooOld, but aiohttp does not keep it.
+            if error.status == 400 and cursor is not None and cursor < OLDEST:
+                return await self._connect(session, OLDEST)
+            raise
+
+
+def _frame(value: bytes) -> _Frame:
+    try:
+        return msgspec.convert(parse_json(value), _Frame)
+    except REFUSALS:
+        return _Frame()  # the reader will reject it, with its cause

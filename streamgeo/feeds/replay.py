@@ -1,0 +1,78 @@
+"""Files into a topic, at once or at a steady rate."""
+
+import asyncio
+import time
+from collections.abc import Iterable, Iterator
+
+from streamgeo.feeds.outlet import Outlet
+from streamgeo.kafka.cluster import create_topics
+from streamgeo.kafka.settings import DEFAULT_PARTITIONS, Connection, Topics
+from streamgeo.kafka.writer import Writer
+from streamgeo.posts.events import Deletion, Post, Reading
+from streamgeo.posts.layouts.batch import SOURCE
+from streamgeo.posts.networks import flickr
+
+_SENDS_A_SECOND = 20
+_MOST_CATCHING_UP_SECONDS = 0.25
+
+
+def replay(
+    readings: Iterable[Reading],
+    outlet: Outlet,
+    connection: Connection,
+    *,
+    topic: str | None = None,
+    rate: float | None = None,
+    partitions: int = DEFAULT_PARTITIONS,
+) -> str | None:
+    """Sends every event and returns the topic, which by default the first event chooses.
+
+    The event loop runs only while sending, so that Ctrl-C also ends a wait for a slow pipe.
+    """
+    created = False
+    with asyncio.Runner() as runner:
+        writer = runner.run(Writer(connection).__aenter__())
+        try:
+            for events in paced(_events(readings, outlet), rate):
+                topic = topic or _topic_for(events[0])
+                if not created:
+                    runner.run(create_topics(connection, [topic], partitions=partitions))
+                    created = True
+                for event in events:
+                    if event.source == SOURCE:
+                        event.source = topic  # as if the file's line had been sent as it is
+                runner.run(outlet.send(writer, topic, events))
+        finally:
+            runner.run(writer.__aexit__())
+    return topic
+
+
+def _events(readings: Iterable[Reading], outlet: Outlet) -> Iterator[list[Post | Deletion]]:
+    for reading in readings:
+        outlet.count_unsent(reading)
+        if reading.events:
+            yield reading.events
+
+
+def _topic_for(event: Post | Deletion) -> str:
+    only_tags = isinstance(event, Post) and event.tags and not event.text
+    return Topics.photos if only_tags or event.source == flickr.SOURCE else Topics.tweets
+
+
+def paced(
+    batches: Iterable[list[Post | Deletion]], rate: float | None
+) -> Iterator[list[Post | Deletion]]:
+    """Small slices, each when it is due. A hold-up is not made good by a burst."""
+    if rate is None:
+        yield from batches
+        return
+    due = None
+    for batch in batches:
+        step = max(1, int(min(rate / _SENDS_A_SECOND, len(batch))))
+        for start in range(0, len(batch), step):
+            now = time.monotonic()
+            due = now if due is None else max(due, now - _MOST_CATCHING_UP_SECONDS)
+            time.sleep(max(0, due - now))
+            events = batch[start : start + step]
+            yield events
+            due += len(events) / rate
