@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from streamgeo.cli.broker import broker
+from streamgeo.cli.dashboard import dashboard
 from streamgeo.cli.feed import feed
 from streamgeo.cli.read import read
 from streamgeo.cli.tail import tail
@@ -33,6 +34,7 @@ def main() -> None:
 
 
 main.add_command(broker)
+main.add_command(dashboard)
 main.add_command(tail)
 main.add_command(read)
 main.add_command(feed)

@@ -1,0 +1,61 @@
+"""`streamgeo dashboard`"""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from streamgeo.cli.kafka_options import connection_options, group_option, topic_options
+from streamgeo.cli.options import model_option, option
+from streamgeo.kafka.settings import Connection, Topics
+
+MAP_PORT = 8050
+
+
+def announce(address: str) -> None:
+    click.echo(f"The map is at {address}  (Ctrl-C stops it)")
+
+
+@click.command()
+@model_option
+@option("--port", type=click.IntRange(0, 65535), default=MAP_PORT, help="0 takes a free one.")
+@option("--host", default="127.0.0.1", help="The address to listen on. The map has no login.")
+@option(
+    "--allow-host",
+    "host_names",
+    multiple=True,
+    metavar="NAME",
+    help="A name by which browsers reach the map, beside localhost. May be repeated.",
+)
+@connection_options
+@topic_options
+@group_option
+def dashboard(
+    model: Path | None,
+    port: int,
+    host: str,
+    host_names: tuple[str, ...],
+    connection: Connection,
+    topics: Topics,
+    group: str,
+) -> None:
+    """Show the output topic on a live map, with the workers' throughput and lag.
+
+    The model only answers what you type into the page.
+    """
+    import asyncio
+
+    import streamgeo
+    from streamgeo.dashboard.live_map import show_map
+    from streamgeo.dashboard.server import listen
+
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    with suppress(KeyboardInterrupt), listen(host, port) as listener:
+        geolocator = streamgeo.load(model)
+        names = (host, *host_names)
+        asyncio.run(
+            show_map(
+                listener, geolocator, connection, topics, group, host_names=names, announce=announce
+            )
+        )

@@ -1,0 +1,150 @@
+// The map: counts as dots, the newest answers as rings, names, and the typed post's pin.
+
+import { drawCountries } from "./basemap.js";
+import { element, posts, whereabouts } from "./text.js";
+
+const WORLD = [[-48, -150], [66, 172]];
+const RAMP = [[56, 130, 246], [192, 110, 240], [255, 122, 110], [255, 214, 110]]; // as in .ramp
+const COUNTRY_NAMES_ZOOM = 4;
+const animate = !matchMedia("(prefers-reduced-motion: reduce)").matches;
+
+const map = L.map("map", {
+  maxZoom: 12,
+  zoomSnap: 0.25,
+  zoomControl: false,
+  maxBounds: [[-80, -230], [86, 230]],
+});
+L.control.zoom({ position: "topright" }).addTo(map);
+map.attributionControl.setPrefix("Leaflet").addAttribution("Natural Earth · GeoNames");
+map.fitBounds(WORLD);
+
+const land = L.canvas({ pane: pane("land", 200), padding: 0.6 });
+const dots = L.canvas({ pane: pane("dots", 400), tolerance: 3 });
+const circles = L.svg({ pane: pane("circles", 450) });
+pane("names", 550);
+
+let countries = [];
+drawCountries(map, land).then((drawn) => (countries = drawn));
+
+function pane(name, zIndex) {
+  map.createPane(name).style.zIndex = zIndex;
+  return name;
+}
+
+/** A marker that is only a picture. Leaflet would parse a string as markup, so it gets a node. */
+function decoration(at, node, pane = "markerPane") {
+  const icon = L.divIcon({ html: node, className: "", iconSize: [0, 0] });
+  return L.marker(at, { icon, pane, interactive: false, keyboard: false });
+}
+
+function radiusCircle(answer, className) {
+  const radius = answer.radius_km * 1000;
+  return L.circle(answer, { radius, className, renderer: circles, interactive: false });
+}
+
+/** Keeps one layer on the map for each item, so that what stays is not made again. */
+function keyedLayers(keyOf, make, update = () => {}) {
+  const layers = new Map();
+  return (items) => {
+    const wanted = new Map(items.map((item) => [keyOf(item), item]));
+    for (const [key, layer] of layers) {
+      if (!wanted.has(key) && layers.delete(key)) layer.remove();
+    }
+    for (const [key, item] of wanted) {
+      if (!layers.has(key)) layers.set(key, make(item).addTo(map));
+      update(layers.get(key), item);
+    }
+  };
+}
+
+function colour(heat) {
+  const position = heat * (RAMP.length - 1);
+  const step = Math.min(Math.floor(position), RAMP.length - 2);
+  const mixed = RAMP[step].map((low, i) => low + (RAMP[step + 1][i] - low) * (position - step));
+  return `rgb(${mixed.map(Math.round)})`;
+}
+
+const showCells = keyedLayers(
+  (cell) => cell.key,
+  (cell) =>
+    L.circleMarker(cell, { renderer: dots, fillOpacity: 0.92, opacity: 0.16 }).bindTooltip(
+      ({ cell }) => element("span", "", element("b", "", posts(cell.count)), latestIn(cell)),
+      { direction: "top" },
+    ),
+  (dot, cell) => {
+    const color = colour(cell.heat);
+    const radius = (1.8 + 4.2 * cell.heat) * (map.getZoom() < 1.5 ? 0.7 : 1);
+    Object.assign(dot, { cell }).setLatLng(cell).setStyle({ color, radius, weight: radius * 1.5 });
+  },
+);
+
+const latestIn = (cell) => ` · the latest at ${whereabouts(cell)}`;
+
+const showArrivals = keyedLayers(
+  (answer) => answer.serial,
+  (answer) => {
+    const ping = element("i", "ping");
+    ping.style.animationDelay = `${Math.random()}s`; // frames come a second apart
+    return L.layerGroup([radiusCircle(answer, "arrival"), decoration(answer, ping)]);
+  },
+);
+
+const showNames = keyedLayers(
+  (label) => `${label.kind} ${label.name} ${label.country}`,
+  (label) => decoration(label.at, element("span", label.kind, label.name), "names"),
+  (marker, label) => marker.setLatLng(label.at),
+);
+
+/** The first labels that neither overlap nor leave the map. */
+function withRoom(labels) {
+  const screen = L.bounds([0, 0], map.getSize());
+  const taken = [];
+  return labels.filter(({ at, name }) => {
+    const point = map.latLngToContainerPoint(at);
+    const half = name.length * 4 + 8;
+    const box = L.bounds(point.subtract([half, 26]), point.add([half, 6]));
+    return screen.contains(box) && !taken.some((other) => other.overlaps(box)) && taken.push(box);
+  });
+}
+
+/** Draws a frame, and returns the count of its busiest cell. */
+export function draw({ cells, arrivals, places }) {
+  const busiest = Math.max(1, ...cells.map((cell) => cell.count));
+  const scale = Math.log(Math.max(busiest, 8));
+  showCells(cells.map((cell) => ({ ...cell, heat: Math.log(cell.count) / scale })));
+  showArrivals(arrivals);
+  const towns = places.map((at) => ({ kind: "town", name: at.place, country: at.country, at }));
+  const lands = countries.map(({ name, middle }) => ({ kind: "country", name, at: middle }));
+  showNames(withRoom(map.getZoom() < COUNTRY_NAMES_ZOOM ? towns : [...towns, ...lands]));
+  return Math.max(busiest, 8);
+}
+
+let pinned = null;
+
+/** Marks a record and goes to it. An unlocated one only takes the last mark away. */
+export function pin(record) {
+  pinned?.remove();
+  if (record.status !== "located") return;
+  const mark = decoration(record, element("i", "pin"));
+  pinned = L.layerGroup([radiusCircle(record, "tried"), mark]).addTo(map);
+  const around = L.latLng(record).toBounds(record.radius_km * 5000);
+  map.fitBounds(around, { maxZoom: 7, animate });
+}
+
+export function goTo(place) {
+  map.setView(place, Math.max(map.getZoom(), 7), { animate });
+}
+
+export function viewport() {
+  const bounds = map.getBounds().pad(0.02);
+  const within = (degrees, limit) => Math.max(-limit, Math.min(limit, degrees));
+  return {
+    south: within(bounds.getSouth(), 90),
+    west: within(bounds.getWest(), 180),
+    north: within(bounds.getNorth(), 90),
+    east: within(bounds.getEast(), 180),
+    zoom: Math.ceil(map.getZoom()) + (map.getZoom() < 1.5 ? 1 : 0),
+  };
+}
+
+export const onMove = (listener) => map.on("moveend", listener);
