@@ -13,10 +13,6 @@ from streamgeo.kafka.settings import Connection, Topics
 MAP_PORT = 8050
 
 
-def announce(address: str) -> None:
-    click.echo(f"The map is at {address}  (Ctrl-C stops it)")
-
-
 @click.command()
 @model_option
 @option("--port", type=click.IntRange(0, 65535), default=MAP_PORT, help="0 takes a free one.")
@@ -44,18 +40,13 @@ def dashboard(
 
     The model only answers what you type into the page.
     """
-    import asyncio
-
     import streamgeo
-    from streamgeo.dashboard.live_map import show_map
+    from streamgeo.dashboard.live_map import run_until_signal, show_map
     from streamgeo.dashboard.server import listen
 
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), listen(host, port) as listener:
-        geolocator = streamgeo.load(model)
-        names = (host, *host_names)
-        asyncio.run(
-            show_map(
-                listener, geolocator, connection, topics, group, host_names=names, announce=announce
-            )
+        geolocator, names = streamgeo.load(model), (host, *host_names)
+        run_until_signal(
+            show_map(listener, geolocator, connection, topics, group, click.echo, names)
         )

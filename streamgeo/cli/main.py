@@ -6,9 +6,14 @@ import click
 
 from streamgeo.cli.broker import broker
 from streamgeo.cli.dashboard import dashboard
+from streamgeo.cli.demo import demo
+from streamgeo.cli.evaluate import evaluate
 from streamgeo.cli.feed import feed
+from streamgeo.cli.locate import locate
 from streamgeo.cli.read import read
 from streamgeo.cli.tail import tail
+from streamgeo.cli.train import train
+from streamgeo.cli.worker import worker
 from streamgeo.errors import StreamgeoError
 
 
@@ -33,8 +38,13 @@ def main() -> None:
     """
 
 
+main.add_command(train)
+main.add_command(locate)
+main.add_command(evaluate)
 main.add_command(broker)
 main.add_command(dashboard)
+main.add_command(demo)
 main.add_command(tail)
+main.add_command(worker)
 main.add_command(read)
 main.add_command(feed)

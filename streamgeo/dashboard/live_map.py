@@ -1,12 +1,15 @@
 """The subscriber and the server, put together."""
 
+import asyncio
+import signal
 import socket
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Coroutine
 
 from streamgeo.api import Geolocator
 from streamgeo.dashboard.server import address_of, serving
 from streamgeo.dashboard.subscriber import Subscriber
 from streamgeo.dashboard.window import Window
+from streamgeo.errors import StreamgeoError
 from streamgeo.kafka.settings import Connection, Topics
 
 
@@ -16,13 +19,31 @@ async def show_map(
     connection: Connection,
     topics: Topics,
     group: str,
-    *,
+    say: Callable[[str], object],
     host_names: Collection[str] = (),
-    announce: Callable[[str], object],
 ) -> None:
-    """Until cancelled. `announce` gets the map's address once it answers."""
+    """Until cancelled. It says the map's address once that answers."""
     geolocator.locate(["Fog in San Francisco"], explain=True)  # loads the kernels
     subscriber = Subscriber(connection, topics, group, Window())
     async with serving(listener, subscriber, geolocator, host_names):
-        announce(address_of(listener))
+        say(f"The map is at {address_of(listener)}  (Ctrl-C stops it)")
         await subscriber.run()
+
+
+def run_until_signal(*jobs: Coroutine[None, None, None]) -> None:
+    """Run the jobs side by side. SIGINT or SIGTERM cancels them all, and so does one's failure."""
+
+    async def run() -> None:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(job) for job in jobs]
+            for number in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(
+                    number, lambda: [task.cancel() for task in tasks]
+                )
+
+    try:
+        asyncio.run(run())
+    except ExceptionGroup as failures:
+        if isinstance(failures.exceptions[0], StreamgeoError):
+            raise failures.exceptions[0] from None
+        raise

@@ -1,0 +1,56 @@
+"""`streamgeo demo`"""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from streamgeo.cli.dashboard import MAP_PORT
+from streamgeo.cli.options import model_option, option
+from streamgeo.cli.reading import column_option, readings
+
+
+@click.command()
+@option(
+    "--data",
+    envvar="STREAMGEO_DEMO_DATA",
+    metavar="FILE",
+    help="Posts to replay (STREAMGEO_DEMO_DATA).  [default: made-up ones]",
+)
+@column_option
+@model_option
+@option("--rate", type=click.FloatRange(min=0.001), default=60, metavar="N", help="Posts a second.")
+@option(
+    "--keep",
+    type=click.Choice(["text", "tags"]),
+    multiple=True,
+    help="Show this field of your posts beside the map. May be repeated.",
+)
+@option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help=f"The map's port.  [default: {MAP_PORT}, or a free one]",
+)
+def demo(
+    data: str | None,
+    columns: dict[str, str],
+    model: Path | None,
+    rate: float,
+    keep: tuple[str, ...],
+    port: int | None,
+) -> None:
+    """Run Kafka, a worker, a replayed feed and the live map on this machine.
+
+    Given geotagged --data and no --model, it trains on most of the authors and replays the rest.
+    Posts' own coordinates never reach the map. It needs Java 17 or newer. Ctrl-C stops it all.
+    """
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        from streamgeo.dashboard.server import listen
+        from streamgeo.demo.session import Demo, port_or_free
+
+        posts = None if data is None else readings([data], columns)
+        with listen("127.0.0.1", port_or_free(MAP_PORT) if port is None else port) as listener:
+            Demo(data=posts, model=model, rate=rate, keep=keep, say=click.echo).run(listener)
