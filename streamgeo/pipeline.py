@@ -35,6 +35,7 @@ class Tombstone(NamedTuple):
 @dataclass(frozen=True)
 class Results:
     records: list[Record | Tombstone]
+    origins: Sequence[int]  # for each record, the index of its event
     authors: dict[bytes, bytes | None]  # changes to author state, for the caller to apply
     outcomes: dict[str, int]
     gps_errors_km: Floats
@@ -121,6 +122,8 @@ class Pipeline:
         pseudonyms, posts, documents = [], [], []
         for digest in digests:
             key, post, deletion = digest.author, digest.post, digest.deletion
+            if post is not None and self.model.scope != "author":
+                key = None  # it was waiting when a post model took over
             state = None if key is None else changes[key] if key in changes else authors.get(key)
             pseudonyms.append(digest.pseudonym)
             if post is not None:
@@ -153,32 +156,35 @@ class Pipeline:
             for row, record in enumerate(answers.records):
                 record["terms"] = self._explainer.terms(tokens.take(np.array([row])))
         records: list[Record | Tombstone] = list(answers.records)
+        origins: Sequence[int] = range(len(events))
         if len(posts) < len(events) or self.options.pseudonym_key:
-            records = self._with_deletions(events, pseudonyms, answers.records)
+            by_origin = self._with_deletions(events, pseudonyms, answers.records)
+            origins, records = list(by_origin), list(by_origin.values())
         outcomes = {
             "located": answers.located,
             "unlocated": len(posts) - answers.located,
             "deleted": len(events) - len(posts),
         }
-        return Results(records, changes, outcomes, answers.gps_errors_km, answers.gps_radii_km)
+        checks = answers.gps_errors_km, answers.gps_radii_km
+        return Results(records, origins, changes, outcomes, *checks)
 
     def _with_deletions(
         self,
         events: Sequence[Post | Deletion],
         pseudonyms: Iterable[str | None],
         answered: list[Record],
-    ) -> list[Record | Tombstone]:
-        records: list[Record | Tombstone] = []
+    ) -> dict[int, Record | Tombstone]:
+        records: dict[int, Record | Tombstone] = {}
         remaining = iter(answered)
-        for event, pseudonym in zip(events, pseudonyms, strict=True):
+        for index, (event, pseudonym) in enumerate(zip(events, pseudonyms, strict=True)):
             if isinstance(event, Post):
                 record = next(remaining)
                 if self.options.pseudonym_key:
                     record["author"] = pseudonym
-                records.append(record)
+                records[index] = record
             elif event.id is not None:
-                records.append(Tombstone(event.source, event.id))
+                records[index] = Tombstone(event.source, event.id)
             elif pseudonym is not None:
                 who = {"id": f"author:{pseudonym}", "source": event.source, "author": pseudonym}
-                records.append(blank_record(self.model, "author_deleted") | who)
+                records[index] = blank_record(self.model, "author_deleted") | who
         return records

@@ -65,8 +65,8 @@ def _sample(posts: Corpus, chance: np.random.Generator) -> Corpus:
     return posts.take(np.sort(chosen))
 
 
-def _whole_and_partial(
-    posts: Corpus, chance: np.random.Generator
-) -> tuple[Corpus, Mask]:
+def _whole_and_partial(posts: Corpus, chance: np.random.Generator) -> tuple[Corpus, Mask]:
     whole = posts.by_author()
-    return Corpus.concatenate([whole, posts.by_author(chance)]), np.repeat([False, True], len(whole))
+    return Corpus.concatenate([whole, posts.by_author(chance)]), np.repeat(
+        [False, True], len(whole)
+    )

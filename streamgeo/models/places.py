@@ -41,7 +41,9 @@ class Places:
     ) -> tuple[list[str | None], list[str | None]]:
         """Each point's town and country, or None where its radius leaves them open."""
         cells = cell_of(lat, lon)
-        towns, countries = _nearest(self._towns, self._country_radius_km, cells, lat, lon, radius_km)
+        towns, countries = _nearest(
+            self._towns, self._country_radius_km, cells, lat, lon, radius_km
+        )
         names, listed = self._names, towns.tolist()
         for town in set(listed).difference(names):
             start, end = self._name_starts[town : town + 2]

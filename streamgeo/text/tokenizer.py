@@ -110,7 +110,9 @@ def _scan(
                 ):
                     count, at, pending = chunk, _link_end(codes, at), 0
                 elif not listed:
-                    dotted |= codes[start] == _DOT and flags_of(characters[codes[at]]) == kinds.LOWER
+                    dotted |= (
+                        codes[start] == _DOT and flags_of(characters[codes[at]]) == kinds.LOWER
+                    )
                     pending = _after_sign(kind, codes[start], last, pending)
                 continue
             spans[count, 0], spans[count, 1] = start - origin, at - origin

@@ -1,0 +1,70 @@
+"""`streamgeo evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from streamgeo.cli.options import answer_options, model_option, option
+from streamgeo.cli.reading import column_option
+from streamgeo.cli.tables import Figures, error_table, percent, region_table
+from streamgeo.cli.tally import Tally
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True)
+@model_option
+@answer_options
+@option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+@option(
+    "--report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.html",
+    help="Also write a page with the error curve, a map and calibration.",
+)
+@column_option
+def evaluate(
+    data: tuple[str, ...],
+    model: Path | None,
+    as_json: bool,
+    report: Path | None,
+    columns: dict[str, str],
+    **options: Any,
+) -> None:
+    """Measure a model on geotagged posts. An unanswered post is a miss."""
+    from streamgeo.answers import Options
+    from streamgeo.models.model import load_model
+    from trainer.evaluation import evaluate as measure
+
+    tally = Tally()
+    evaluation = measure(load_model(model), Options(**options), tally.read(data, columns))
+    tally.leave_out(evaluation.posts_without_truth, "without coordinates")
+    if tally.left_out:
+        click.echo(tally.summary(), err=True)
+    figures = evaluation.figures()
+    click.echo(json.dumps(figures, indent=2) if as_json else _describe(figures))
+    if report:
+        from trainer.report import write_report
+
+        write_report(evaluation, report)
+        click.echo(f"Wrote {report}", err=True)
+
+
+def _describe(figures: Figures) -> str:
+    everything = f"all {figures['scope']}s"
+    rows = {everything: figures, "answers only": figures["answers"]}
+    if figures["answered"] == 1:
+        del rows["answers only"]
+    summary = f"Model {figures['model']} answered {percent(figures['answered'])} of {everything}."
+    if figures["coverage"] is not None:
+        thirds = ", ".join(
+            f"{percent(third['coverage'])} up to {third['largest_radius_km']:,} km"
+            for third in figures["coverage_by_third"]
+        )
+        summary += (
+            f"\nThe radius held the truth for {percent(figures['coverage'])} of the answers"
+            f" (aim: 80%).\nBy thirds of the radii: {thirds}."
+        )
+    errors = error_table(rows | {"constant-answer baseline": figures["baseline"]})
+    return "\n\n".join([errors, summary, region_table(figures["regions"])])

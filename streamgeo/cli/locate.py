@@ -1,0 +1,49 @@
+"""`streamgeo locate`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from streamgeo.cli.options import answer_options, model_option, option
+from streamgeo.cli.reading import column_option
+from streamgeo.cli.tally import Tally
+
+if TYPE_CHECKING:
+    from streamgeo.export import Format
+
+
+@click.command()
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@model_option
+@answer_options
+@option("--explain", is_flag=True, help="Add `terms`, the words that decided each answer.")
+@option(
+    "--format",
+    "output_format",
+    type=click.Choice(["jsonl", "csv", "geojson"], case_sensitive=False),
+    default="jsonl",
+    help="How to write the records.",
+)
+@column_option
+def locate(
+    files: tuple[str, ...],
+    model: Path | None,
+    explain: bool,
+    output_format: "Format",
+    columns: dict[str, str],
+    **options: Any,
+) -> None:
+    """Locate the posts in files, or on standard input."""
+    from streamgeo.answers import Options
+    from streamgeo.api import Run
+    from streamgeo.export import write_records
+    from streamgeo.models.model import load_model
+
+    run = Run(load_model(model), Options(**options), explain=explain)
+    tally = Tally()
+    write_records(map(run.records, tally.read(files, columns)), output_format, sys.stdout.buffer)
+    if tally.left_out:
+        click.echo(tally.summary(), err=True)
+    tally.fail_if_nothing_was_read()

@@ -1,0 +1,130 @@
+"""`streamgeo train`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from streamgeo.cli.kafka_options import connection_options
+from streamgeo.cli.options import option, subsample_option
+from streamgeo.cli.placing_options import PLACING_FLAGS, placing_options
+from streamgeo.cli.reading import column_option, readings
+from streamgeo.cli.sparse_options import SPARSE_FLAGS, sparse_options
+from streamgeo.cli.tables import error_table, percent
+from streamgeo.cli.tally import Tally
+from streamgeo.kafka.settings import Connection
+
+if TYPE_CHECKING:
+    from streamgeo.posts.events import Post, Reading
+
+
+@click.command()
+@click.argument("data", nargs=-1)
+@option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="MODEL",
+    help="The model directory to write. A model that is there is replaced in one step.",
+)
+@option("--method", type=click.Choice(["lm", "sparse"]), help="How to locate.  [default: lm]")
+@option(
+    "--preset",
+    type=click.Choice(["run1", "run2", "run3", "run4", "paper"]),
+    help="A paper's settings: the 2010 paper's four runs, or the 2015 paper's sparse coding.",
+)
+@option(
+    "--scope",
+    type=click.Choice(["post", "author"]),
+    help="Locate each post, or its author.  [default: post; author for sparse and --mentions]",
+)
+@option("--mentions", is_flag=True, help="Locate authors through their contacts too.")
+@subsample_option
+@option(
+    "--vocabulary",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Words, one a line, for bags of words and for vocabulary subsampling.",
+)
+@option(
+    "--gazetteer/--no-gazetteer",
+    default=True,
+    help="Whether the default lm also knows the places that its data never saw.",
+)
+@option("--seed", type=click.IntRange(min=0), default=0, help="For every random choice.")
+@column_option
+@option(
+    "--topic",
+    "topics",
+    multiple=True,
+    metavar="NAME",
+    help="Train on the geotagged posts in this Kafka topic. May be repeated.",
+)
+@placing_options
+@sparse_options
+@connection_options
+def train(
+    data: tuple[str, ...],
+    out: Path,
+    columns: dict[str, str],
+    topics: tuple[str, ...],
+    connection: Connection,
+    **values: Any,
+) -> None:
+    """Build a model from geotagged posts, in files ("-" is standard input) or in topics."""
+    from streamgeo.models import store
+    from trainer import training
+    from trainer.settings import Settings
+
+    if not data and not topics:
+        raise click.UsageError("give the files to train on, or a --topic")
+    placing, sparse = _given(values, PLACING_FLAGS), _given(values, SPARSE_FLAGS)
+    settings = Settings(placing=placing, sparse=sparse, **values)
+    store.check_destination(out)
+
+    batches = _read(data, columns, topics, connection)
+    contents = training.train(_posts(batches, settings.locator == "sparse"), settings)
+    store.save(contents, out)
+    if validation := contents.settings["validation"]:
+        rows = {"best guess": validation["best_guess"], "constant answer": validation["baseline"]}
+        click.echo(f"Validation, on authors that were held out:\n{error_table(rows)}")
+        click.echo(f"The radius held the truth for {percent(validation['coverage'])} (aim: 80%).")
+    click.echo(f"Wrote model {store.stored_id(out)} to {out}")
+
+
+def _given(values: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    taken = {name: values.pop(name) for name in names}
+    return {name: value for name, value in taken.items() if value is not None}
+
+
+def _read(
+    files: tuple[str, ...], columns: dict[str, str], topics: tuple[str, ...], connection: Connection
+) -> Iterator[Reading]:
+    if files:
+        yield from readings(files, columns)
+    for topic in topics:
+        from streamgeo.kafka.follower import read_topic
+
+        yield from read_topic(connection, topic)
+
+
+def _posts(batches: Iterable[Reading], uses_unlocated: bool) -> Iterator[list[Post]]:
+    """The posts to train on. Says, once all are read, why the other rows were left out."""
+    from tqdm import tqdm
+
+    from streamgeo.posts.events import Post
+
+    tally = Tally()
+    with tqdm(desc="Reading", unit=" rows", unit_scale=True, leave=False, disable=None) as bar:
+        for events in tally.count(batches):
+            posts = [event for event in events if isinstance(event, Post)]
+            worded = [post for post in posts if post.text or post.tags or post.mentions]
+            usable = worded if uses_unlocated else [p for p in worded if p.lat is not None]
+            tally.leave_out(len(events) - len(posts), "deletions")
+            tally.leave_out(len(posts) - len(worded), "without text or tags")
+            tally.leave_out(len(worded) - len(usable), "without coordinates")
+            bar.update(len(events))
+            yield usable
+    click.echo(tally.summary(), err=True)

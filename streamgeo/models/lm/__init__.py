@@ -1,0 +1,1 @@
+"""The default language model at run time."""

@@ -1,0 +1,29 @@
+"""Turning a locator's doubt into a radius that holds the truth 80% of the time."""
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from streamgeo.compiled import Floats
+from streamgeo.geo import FARTHEST_KM
+
+COVERAGE = 0.8
+_CHECKS_A_BIN = 250
+_MOST_BINS = 24
+_FEWEST_CHECKS = 4  # the largest of four errors covers a fifth 80% of the time
+
+
+def calibrate(doubt: Floats, errors_km: Floats) -> Floats:
+    """Two rows to interpolate between: doubts, and the logs of their radii in km."""
+    if len(doubt) < _FEWEST_CHECKS:
+        return np.array([[0.0], [np.log(FARTHEST_KM)]])
+    bin_count = int(np.clip(len(doubt) // _CHECKS_A_BIN, min(3, len(doubt) // 20) or 1, _MOST_BINS))
+    # Equal doubts share a bin, since they will get one radius.
+    edges = np.quantile(doubt, np.arange(1, bin_count) / bin_count)
+    bins = np.searchsorted(edges, doubt)
+    members = [bins == number for number in np.unique(bins)]
+    doubts = [np.median(doubt[inside]) for inside in members]
+    radii = [np.quantile(errors_km[inside], COVERAGE, method="weibull") for inside in members]
+    log_radii = isotonic_regression(
+        np.log(np.maximum(radii, 0.01)), weights=[inside.sum() for inside in members]
+    ).x
+    return np.array([doubts, log_radii], float)

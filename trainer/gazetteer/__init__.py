@@ -1,0 +1,1 @@
+"""What GeoNames knows about places, and how likely each name is to mean one."""

@@ -1,0 +1,105 @@
+"""The odds that a name, written in some context, means one of its places."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamgeo.compiled import Array, Floats, Ints, Mask
+from streamgeo.models.terms import CONTEXT_COUNT, IN_LONGER_NAME, IN_LONGER_WORD
+from streamgeo.text import tokens as flag
+from streamgeo.text.tokenizer import tokenize_names
+from streamgeo.text.tokens import whole_words
+from trainer.gazetteer.frequency import RAREST, ordinary_frequency
+from trainer.gazetteer.sources import ALTERNATE, CODE, COUNTRY, COUNTY, STATE, TOWN, Atlas
+
+Features = dict[str, Array]
+_LETTERS_A_SYLLABLE = 2.5
+
+
+@dataclass(frozen=True)
+class Senses:
+    """Each distinct pair of a name and a place, ordered by the name's hash."""
+
+    key: Ints
+    place: Ints
+    words: Ints
+    is_code: Mask
+    features: Features
+
+
+def weigh(features: Features, weights: dict[str, float]) -> Floats:
+    return np.asarray(sum(weights[name] * values for name, values in features.items()))
+
+
+def place_features(atlas: Atlas) -> Features:
+    towns = atlas.rank == TOWN
+    listed = np.bincount(atlas.country[towns])
+    people = np.bincount(atlas.country[towns], atlas.population[towns])
+    return {
+        "log_population": np.log(atlas.population / 1e5),
+        "log_name_count": np.log1p(atlas.name_count),  # a famous town has a name in each language
+        # Where GeoNames lists even hamlets, more people are online.
+        "log_country_detail": np.log((listed + 5) / (people + 2e5) * 2e4)[atlas.country],
+        "county": atlas.rank == COUNTY,
+        "state": atlas.rank == STATE,
+        "country": atlas.rank == COUNTRY,
+    }
+
+
+def list_senses(atlas: Atlas) -> Senses:
+    tokens = tokenize_names(atlas.names)
+    whole = whole_words(tokens)
+    flags = tokens.values >> flag.FLAG_SHIFT
+    script = flags & flag.SCRIPT
+    letters = (tokens.values >> flag.HASH_BITS) & flag.LONGEST
+    letters = np.where(script == flag.SYLLABLE, np.maximum(letters, _LETTERS_A_SYLLABLE), letters)
+    length = np.bincount(tokens.owners, letters, tokens.size)
+    key = np.append(whole.values, 0)[whole.offsets[:-1]]
+
+    shortest = np.where(atlas.rank[atlas.place] >= STATE, 2, 3 - (atlas.form == CODE))
+    usable = np.flatnonzero((whole.lengths == 1) & (length >= shortest))
+    order = usable[np.lexsort((atlas.form[usable], atlas.place[usable], key[usable]))]
+    repeated = (np.diff(key[order], prepend=-1) == 0) & (
+        np.diff(atlas.place[order], prepend=0) == 0
+    )
+    rows = order[~repeated]
+
+    frequency = ordinary_frequency(tokens.take(rows), key[rows])
+    log_frequency = np.log(np.maximum(frequency, RAREST) / 1e-6)
+    is_code = atlas.form[rows] == CODE
+    features = {name: values[atlas.place[rows]] for name, values in place_features(atlas).items()}
+    features |= {
+        "base": np.ones(len(rows)),
+        "alternate": atlas.form[rows] == ALTERNATE,
+        "log_frequency_if_rare": np.minimum(log_frequency, 0),
+        "log_frequency_if_common": np.maximum(log_frequency, 0),
+        "shortness": 5 / length[rows],
+        "several_words": (tokens.lengths[rows] > 1)
+        & (script[tokens.offsets[rows]] < flag.SYLLABLE),
+        "code": is_code,
+        "state_code": is_code & (atlas.rank[atlas.place[rows]] != TOWN),
+    }
+    return Senses(key[rows], atlas.place[rows], tokens.lengths[rows], is_code, features)
+
+
+def context_features(is_code: bool) -> Features:
+    """For each context that a match can have, what it says about a name or a code."""
+    context = np.arange(CONTEXT_COUNT)
+
+    def has(bits: int) -> Mask:
+        return np.asarray(context & bits != 0)
+
+    prose, capital = ~has(flag.TAG), has(flag.CAPITAL)
+    shouted = has(flag.UPPER) & is_code
+    return {
+        "tag": ~prose,
+        # In a script without capitals, a name is halfway between the two spellings.
+        "capital": prose * (capital & ~has(flag.OPENS)) + prose * has(flag.SCRIPT) / 2,
+        "opening_capital": prose & ((capital & has(flag.OPENS)) | (has(flag.UPPER) & ~shouted)),
+        "after_cue": has(flag.CUED),
+        "after_comma": has(flag.AFTER_COMMA) & capital,
+        "in_longer_name": has(IN_LONGER_NAME),
+        "in_longer_word": has(IN_LONGER_WORD),
+        "code_in_capitals": shouted,
+        "code_after_comma": shouted & has(flag.AFTER_COMMA),
+    }
