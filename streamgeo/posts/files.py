@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
 
 from streamgeo.errors import InputError, SettingsError
@@ -21,7 +21,10 @@ _LINES_TO_SEARCH = 50  # for a header, below any titles
 _JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.\w+)?$", re.IGNORECASE)
 _JSON_LINE = re.compile(r'\s*\{\s*["}]')
 _JSON_START = re.compile(r"\s*(\{|\[[\[\d]|(null|true|false|-?[\d.]+)\s*$)")
-_DOCUMENT_START = re.compile(rb'\s*(\[\s*([{"\]]|$)|\{\s*[\r\n]\s*("|$)|jsonFlickrFeed\()')
+_UNKNOWN_HEADER = re.compile(r"[^\t]*(\t[^\W\d][^\t]*){2,}\t*")
+_DOCUMENT_START = re.compile(
+    rb'\s*+((```|//).*\s++)?(\[\s*([{"\]]|$)|\{\s*[\r\n]\s*("|$)|jsonFlickrFeed\()'
+)
 # One closed line and then an object is JSON Lines with a bad first line.
 _LINES_START = re.compile(rb"\s*\[[^\n]*\]\s*\n\{")
 
@@ -84,9 +87,8 @@ def _layout(file: str, head: bytes, columns: Mapping[str, str]) -> Layout | None
         return partial(tables.read_table, header=header, columns=columns, day_first=day_first)
     if _JSON_START.match(filled[0]) or any(map(_JSON_LINE.match, filled)):
         return json_lines
-    # The first row may be damaged, but if it is as wide as the others it is an unknown header.
-    for line in filled[1:]:
-        if line.count("\t") != filled[0].count("\t") and (corpus := corpora.corpus_of(line)):
+    for line in takewhile(lambda line: not _UNKNOWN_HEADER.fullmatch(line), filled):
+        if corpus := corpora.corpus_of(line):  # below a title or a damaged row
             return partial(corpora.read_corpus, corpus=corpus)
     return None
 
@@ -103,6 +105,6 @@ def _unknown_layout(file: str, head: bytes) -> str:
         )
     names = [name[:40] for name in headers.likely_names(_first_lines(head))[:60]]
     return (
-        f"{file} is not JSON, and has no column of text or tags: its columns are "
+        f"{file} is not JSON, and no header names its text or tags. Its columns are "
         f"{', '.join(map(repr, names))}. Name one with --column text=HEADER or --column tags=HEADER"
     )

@@ -32,8 +32,8 @@ def parse_json(value: bytes) -> object:
 
 
 def _mend(value: bytes) -> bytes:
-    """Clients cut emoji in half, and Flickr's feed has a callback and escapes apostrophes."""
-    value = value.removeprefix(codecs.BOM_UTF8).strip()
+    """Half an emoji, a line cut from an array, and the callback and `\\'` of Flickr's feed."""
+    value = value.removeprefix(codecs.BOM_UTF8).strip().removesuffix(b",")
     if value.startswith(_FEED_CALLBACK):
         value = value.removeprefix(_FEED_CALLBACK).rstrip(b");")
     return _ESCAPES.sub(lambda escape: escape[1] or escape[2] or rb"\ufffd", value)

@@ -22,13 +22,13 @@ def utc_time(value: str | float, *, day_first: bool | None = None) -> str | None
     try:
         if not isinstance(value, str):
             moment = _from_unix(value)
-        elif value[4:17:3] == "--T::" and value[-1] == "Z":
+        elif len(value) == 20 and value[4::3] == "--T::Z":
             datetime.fromisoformat(value)
             return value
-        elif value.strip() in MISSING:
+        elif (value := value.strip()) in MISSING:
             return None
         else:
-            moment = _from_text(value.strip(), day_first)
+            moment = _from_text(value, day_first)
         moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except MalformedError:
         raise

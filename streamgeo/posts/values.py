@@ -7,6 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from streamgeo.posts.events import Event, Rejection
+from streamgeo.posts.limits import MAX_NAME_CHARS
 
 Item = TypeVar("Item")
 Point = tuple[float, float] | tuple[None, None]
@@ -97,7 +98,11 @@ def split_tags(joined: str, *, at_spaces: bool = True) -> list[str]:
 
 
 def optional_id(value: str | int | None) -> str | None:
-    return None if value is None else str(value) or None
+    if value is None:
+        return None
+    if len(written := str(value)) > MAX_NAME_CHARS:
+        raise MalformedError(f"an id is too long: the limit is {MAX_NAME_CHARS:,}")
+    return written or None
 
 
 def required_id(value: str | int | None, what: str = "post") -> str:

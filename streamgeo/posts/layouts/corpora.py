@@ -21,6 +21,8 @@ Corpus = Callable[[str], dict[str, object]]
 
 def _yfcc(line: str) -> dict[str, object]:
     cells = line.split("\t")
+    if len(cells) in (24, 26) and not cells[-1]:
+        cells.pop()
     if len(cells) == 25:
         del cells[2], cells[0]  # a hash and a line number
     if len(cells) != 23:
@@ -44,7 +46,7 @@ def _geotext(line: str) -> dict[str, object]:
     if len(cells) != 6:
         raise MalformedError(f"a row of GEOTEXT's full_text.txt has 6 columns, not {len(cells)}")
     user, time, _, lat, lon, text = cells  # the third column spells out the answer
-    return {"user": user, "time": time, "lat": lat, "lon": lon, "text": unescape(text)}
+    return {"user": user, "time": time, "lat": lat, "lon": lon, "text": unescape(text.strip())}
 
 
 def _user_info(line: str) -> dict[str, object]:
@@ -55,10 +57,11 @@ def _user_info(line: str) -> dict[str, object]:
             "GEOTEXT's own copies have no text: use its full_text.txt"
         )
     user, lat, lon, text = cells
-    return {"user": user, "lat": lat, "lon": lon, "text": unescape(text).replace(" ||| ", "\n")}
+    posts = unescape(text.strip()).replace(" ||| ", "\n")
+    return {"user": user, "lat": lat, "lon": lon, "text": posts}
 
 
-_DEGREES = r"-?\d{1,3}(\.\d+)?"
+_DEGREES = r"-?\d{1,3}(\.\d+([Ee][+-]\d+)?)?"
 _ROW_STARTS: dict[Corpus, re.Pattern[str]] = {
     _yfcc: re.compile(r"(\d+\t\d+\t\w+|\d+)\t\d+@N\d+\t"),
     _geotext: re.compile(rf"[^\t]+\t\d{{4}}-\d\d-\d\d[T ][^\t]+\t[^\t]*(\t{_DEGREES}){{2}}\t"),

@@ -54,7 +54,8 @@ def read_chunks(path: str, name: str) -> Iterator[bytes]:
         except _DAMAGE as error:
             yield chunk
             raise InputError(f"{name} is damaged or cut short: {error}") from None
-        yield chunk
+        # Ending the last line now keeps it in one batch with those above it.
+        yield chunk if not chunk or chunk.endswith(b"\n") else chunk + b"\n"
 
 
 class LineJoiner:

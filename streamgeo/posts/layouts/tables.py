@@ -22,6 +22,7 @@ from streamgeo.posts.values import MISSING, MalformedError, split_tags
 Row = list[str] | Rejection
 
 _MAX_LINES_IN_ROW = 1000
+_MAX_LINES_IN_DOUBT = 100_000
 _YES = frozenset({"true", "t", "yes", "y", "1", "1.0"})
 _TOTALS = frozenset({"total", "totals", "grand total", "sum"})
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
@@ -52,9 +53,22 @@ def read_table(
                 f"Name it with --column {other}=HEADER, or ignore both with --column {field}="
             )
     reader = _RowReader(header, day_first)
+    held: list[tuple[list[int], list[Row]]] = []  # until a date shows which way round they are
     for numbers, rows in _rows(chunks, header):
-        reader.learn(file, numbers, rows)
-        yield read_rows(file, numbers, rows, reader.read)
+        reader.learn(numbers, rows)
+        held.append((numbers, rows))
+        if not reader.doubtful_date:
+            yield from (read_rows(file, *block, reader.read) for block in held)
+            held.clear()
+        elif numbers and numbers[-1] - reader.doubtful_date[0] > _MAX_LINES_IN_DOUBT:
+            break
+    if reader.doubtful_date:
+        line, date = reader.doubtful_date
+        name = header.names[header.positions["time"]]
+        raise InputError(
+            f"{file}:{line}: the date {date!r} could have its day or its month first. "
+            f"Say which with --column 'time={name}:dmy' or --column 'time={name}:mdy'"
+        )
 
 
 def _rows(chunks: Iterable[bytes], header: Header) -> Iterator[tuple[list[int], list[Row]]]:
@@ -120,8 +134,9 @@ class _RowReader:
         self._date_at = header.position("date")
         self._day_first = day_first
         self._tags_have_spaces = False
+        self.doubtful_date: tuple[int, str] | None = None  # the first, and its line
 
-    def learn(self, file: str, numbers: list[int], rows: list[Row]) -> None:
+    def learn(self, numbers: list[int], rows: list[Row]) -> None:
         """A cell such as `new york` or `01/02/2024` can be read only in the light of others."""
         self._tags_have_spaces = self._tags_have_spaces or any(
             len(tags := split_tags(cell, at_spaces=False)) > 1 and " " in "".join(tags)
@@ -130,27 +145,22 @@ class _RowReader:
         )
         if self._day_first is not None or "time" not in self._positions:
             return
-        doubt = None
         for position in {self._positions["time"], self._date_at}:
             for index, cell in self._column(rows, position):
                 if date := DAY_AND_MONTH.match(cell):
                     first, second = int(date[1]), int(date[3])
                     if max(first, second) > 12 or date[2] == ".":
-                        self._day_first = second <= 12
+                        self._day_first, self.doubtful_date = second <= 12, None
                         return
-                    if first != second:
-                        doubt = doubt or f"{file}:{numbers[index]}: the date {cell!r}"
-        if doubt:
-            name = self._names[self._positions["time"]]
-            raise InputError(
-                f"{doubt} could have its day or its month first. "
-                f"Say which with --column 'time={name}:dmy' or --column 'time={name}:mdy'"
-            )
+                    if first != second and not self.doubtful_date:
+                        self.doubtful_date = numbers[index], cell[:40]
 
     @staticmethod
     def _column(rows: list[Row], position: int | None) -> Iterator[tuple[int, str]]:
-        for index, row in enumerate(rows if position is not None else ()):
-            if isinstance(row, list) and position is not None and position < len(row):
+        if position is None:
+            return
+        for index, row in enumerate(rows):
+            if isinstance(row, list) and position < len(row):
                 yield index, row[position].strip()
 
     def read(self, row: Row) -> Plain | Event:
@@ -161,8 +171,7 @@ class _RowReader:
             return Skip("empty")
         self._fit(cells)
         fields: dict[str, Any] = {field: cells[at] for field, at in self._positions.items()}
-        wordless = not fields.get("text") and not fields.get("tags")
-        if wordless and next(filter(None, cells)).lower() in _TOTALS:
+        if next(filter(None, cells)).lower() in _TOTALS and _only_sums(fields):
             return Skip("not_a_post")
         try:
             "".join(fields.values()).encode()
@@ -198,6 +207,13 @@ class _RowReader:
                 fields["time"] = utc_time(time, day_first=self._day_first)
             except MalformedError as error:
                 raise MalformedError(f"{error}; --column time= ignores that column") from None
+
+
+def _only_sums(fields: dict[str, str]) -> bool:
+    """Whether a row labelled "Total" lacks what a post with that one word would have."""
+    others = [fields[field] for field in ("user", "time") if field in fields]
+    words = (fields.get("text", "") + fields.get("tags", "")).lower()
+    return not words or (words in _TOTALS and bool(others) and not any(others))
 
 
 def _identifier(cell: str, field: str) -> str | None:

@@ -1,0 +1,373 @@
+"""Each firehose against a loopback server that speaks its protocol, and drops, stalls or limits.
+
+Kafka is a list here, so that it can withhold acknowledgements.
+test_through_kafka.py uses the real one.
+"""
+
+import asyncio
+import json
+import logging
+import time
+from contextlib import asynccontextmanager
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from streamgeo.errors import SettingsError
+from streamgeo.feeds import flickr
+from streamgeo.feeds.backoff import Backoff, InterruptionError, Trouble
+from streamgeo.feeds.bluesky import OLDEST, Bluesky
+from streamgeo.feeds.cursors import CursorFile
+from streamgeo.feeds.firehose import Firehose
+from streamgeo.feeds.flickr import Flickr
+from streamgeo.feeds.mastodon import Mastodon
+from streamgeo.feeds.outlet import Outlet
+from streamgeo.feeds.service import FeedError
+from streamgeo.feeds.x import X
+from streamgeo.kafka.logs import JsonLines
+from tests.support import wire
+
+pytestmark = pytest.mark.timeout(60)
+
+TOKEN = "made-up-secret"
+V2_PATH = "/xrpc/network.bsky.jetstream.subscribeEvents"
+
+
+@pytest.fixture(autouse=True)
+def tokens_that_are_never_logged(monkeypatch, caplog):
+    for service in (Mastodon, X, Flickr):
+        monkeypatch.setenv(service.token_variable, TOKEN)
+    caplog.set_level(logging.DEBUG, "streamgeo")
+    yield
+    ours = [it for it in caplog.get_records("call") if it.name.startswith("streamgeo")]
+    logged = "".join(map(JsonLines().format, ours))
+    assert TOKEN not in logged
+    assert "Lisbon" not in logged
+
+
+@pytest.fixture
+def cursors(tmp_path):
+    return CursorFile(tmp_path / "cursor.json", stream="a", destination="b")
+
+
+class Feeder(Firehose):
+    """Notes its waits instead of sitting them out, and is its own Kafka."""
+
+    def __init__(self, service, cursors=None):
+        service.stall_seconds = 1
+        service.request_seconds = service.idle_seconds = 0.01
+        self.outlet = Outlet()
+        super().__init__(service, self.outlet, "topic", cursors)
+        self.waits, self.keys, self.sent = [], [], []
+        self.acknowledging = asyncio.Event()
+        self.acknowledging.set()
+
+    async def _pause(self, seconds):
+        self.waits.append(seconds)
+        await asyncio.sleep(0.01)
+
+    async def write(self, topic, keys, values):
+        await self.acknowledging.wait()
+        self.keys += keys
+        self.sent += map(json.loads, values)
+        return []
+
+    async def until_sent(self, count):
+        running = asyncio.create_task(self.run(self))
+        while len(self.sent) < count and not running.done():
+            await asyncio.sleep(0.01)
+        self.stop()
+        await running
+
+    @property
+    def ids(self):
+        return [int(message["id"].rpartition("/")[2]) for message in self.sent]
+
+    def metric(self, name, **labels):
+        return self.outlet.registry.get_sample_value(f"streamgeo_feed_{name}", labels)
+
+
+@asynccontextmanager
+async def serving(*answers):
+    """Gives each request the next answer, and repeats the last. Yields its URL and the requests."""
+    requests = []
+
+    async def handle(request):
+        requests.append(request)
+        return await answers[min(len(requests), len(answers)) - 1](request)
+
+    app = web.Application()
+    app.router.add_get("/{path:.*}", handle)
+    async with TestServer(app, host="127.0.0.1") as server:
+        assert [address[0] for address in server.runner.addresses] == ["127.0.0.1"]
+        yield f"http://127.0.0.1:{server.port}", requests
+
+
+def http(status=200, body=None, headers=None):
+    async def answer(_):
+        return web.json_response(body, status=status, headers=headers)
+
+    return answer
+
+
+def socket(*frames, then="listen", after=0):
+    """After its frames, the server drops the line, closes, stops reading, or goes on listening."""
+
+    async def answer(request):
+        link = web.WebSocketResponse(protocols=["xrpc.v1.json"], autoping=then != "freeze")
+        await link.prepare(request)
+        listening = asyncio.create_task(link.receive())
+        await asyncio.sleep(after)
+        for frame in frames:
+            await link.send_str(frame if isinstance(frame, str) else json.dumps(frame))
+        if then == "drop":
+            request.transport.close()
+        elif then == "close":
+            await link.close()
+        elif then == "freeze":
+            await asyncio.sleep(60)
+        await listening
+        return link
+
+    return answer
+
+
+def lines(*pieces, then="stall"):
+    async def answer(request):
+        response = web.StreamResponse()
+        await response.prepare(request)
+        for piece in pieces:
+            await response.write(piece)
+            await asyncio.sleep(0.02)
+        if then == "drop":
+            request.transport.close()
+        elif then == "stall":
+            await asyncio.sleep(60)
+        return response
+
+    return answer
+
+
+def follow(make_service, answers, count, cursors=None):
+    """Runs a feeder until it has sent `count` events. Returns it and the server's requests."""
+
+    async def scenario():
+        async with serving(*answers) as (url, requests):
+            feeder = Feeder(make_service(url), cursors)
+            await feeder.until_sent(count)
+            return feeder, requests
+
+    return asyncio.run(scenario())
+
+
+def jetstream(url):
+    return Bluesky(url + V2_PATH)
+
+
+def test_bluesky_resumes_through_a_drop_a_stall_a_limit_and_an_error(cursors):
+    post = wire.jetstream_v2
+    answers = [
+        socket(post(1), "{broken", post(2), then="drop"),
+        socket(post(2), post(3), wire.jetstream_v2_event("identity", seq=4)),
+        http(429, headers={"Retry-After": "90"}),
+        socket({"$type": "error", "error": "ConsumerTooSlow"}, then="close"),
+        socket(post(5, None)),
+    ]
+    feeder, requests = follow(jetstream, answers, 4, cursors)
+    assert feeder.ids == [1, 2, 3, 5]
+    assert feeder.sent[-1]["deleted"]
+    assert set(feeder.keys) == {wire.AUTHOR_DID.encode()}
+    assert [it.query.get("cursor") for it in requests[:5]] == [None, "2", "4", "4", "4"]
+    assert requests[0].query["collections"] == wire.POSTS
+    assert "wantedCollections" not in requests[0].query
+    assert feeder.waits[:4] == [0, 0, 90, 5]
+    assert cursors.load() == 5
+    assert [feeder.metric("reconnects_total", cause=cause) for cause in Trouble] == [1, 1, 1, 1]
+    outcomes = ("sent", "skipped", "rejected")
+    assert [feeder.metric("events_total", outcome=it) for it in outcomes] == [4, 1, 1]
+
+
+def test_bluesky_v1_resumes_by_time(cursors):
+    cursors.save(OLDEST + 5)
+    answers = [socket(wire.jetstream_v1())]
+    _, requests = follow(lambda url: Bluesky(url + "/subscribe"), answers, 1, cursors)
+    assert requests[0].query["wantedCollections"] == wire.POSTS
+    assert requests[0].query["cursor"] == str(OLDEST + 5)
+    assert cursors.load() == wire.UNIX_TIME * 10**6
+
+
+def test_bluesky_takes_what_is_left_when_its_cursor_is_too_old(cursors, caplog):
+    cursors.save(3)
+    notice = wire.jetstream_v2_event("info", name="OutdatedCursor")
+    answers = [http(400, {"error": "CursorTooOld"}), socket(notice, wire.jetstream_v2(70))]
+    feeder, requests = follow(jetstream, answers, 1, cursors)
+    assert [it.query["cursor"] for it in requests] == ["3", str(OLDEST)]
+    assert feeder.ids == [70]
+    assert "posts were missed" in caplog.text
+
+
+def test_the_cursor_is_saved_only_once_kafka_acknowledges(cursors):
+    async def scenario():
+        answers = socket(wire.jetstream_v2(8), then="close"), socket()
+        async with serving(*answers) as (url, requests):
+            feeder = Feeder(jetstream(url), cursors)
+            feeder.acknowledging.clear()
+            running = asyncio.create_task(feeder.until_sent(1))
+            while len(requests) < 2:
+                await asyncio.sleep(0.01)
+            await asyncio.sleep(0.2)
+            assert (requests[1].query["cursor"], cursors.load()) == ("8", None)
+            feeder.acknowledging.set()
+            await running
+            assert cursors.load() == 8
+
+    asyncio.run(scenario())
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [
+        ("notes", "not a cursor file"),
+        ('{"version": 2}', "newer"),
+        ('{"version": 1, "stream": "other", "cursor": 5}', "another service"),
+    ],
+)
+def test_a_foreign_cursor_file_is_refused_and_left_alone(cursors, content, problem):
+    cursors.path.write_text(content)
+    with pytest.raises(SettingsError, match=problem):
+        cursors.load()
+    assert cursors.path.read_text() == content
+
+
+def test_mastodon_finds_its_streaming_host_and_remembers_authors():
+    hidden = wire.stream_event(2, account={"acct": "shy", "indexable": False})
+    delete = {"stream": ["public"], "event": "delete", "payload": "1"}
+
+    async def scenario():
+        answers = socket(wire.stream_event(1), hidden, then="freeze"), socket(delete, after=2)
+        async with serving(*answers) as (streaming, requests):
+            about = {"configuration": {"urls": {"streaming": streaming.replace("http", "ws")}}}
+            async with serving(http(503), http(body=about)) as (url, _):
+                feeder = Feeder(Mastodon(url, "#fog"))
+                await feeder.until_sent(2)
+                return feeder, requests
+
+    feeder, requests = asyncio.run(scenario())
+    author = {"id": "1", "source": "mastodon@127.0.0.1", "user": "wren@nest.example"}
+    assert feeder.sent == [
+        author | {"text": "Sunrise in Lisbon", "time": wire.TIME},
+        author | {"deleted": True},
+    ]
+    assert feeder.keys == [b"wren@nest.example"] * 2
+    assert feeder.waits == [5, 0]  # the quiet connection, which answered pings, was kept
+    assert requests[0].path_qs == "/api/v1/streaming?stream=hashtag&tag=fog"
+    assert requests[0].headers["Authorization"] == f"Bearer {TOKEN}"
+
+
+def x_line(number):
+    return json.dumps({"data": wire.x_v2(number)}).encode() + b"\r\n"
+
+
+def test_x_follows_its_back_off_and_sends_only_whole_lines():
+    reset = {"x-rate-limit-reset": str(int(time.time()) + 800)}
+    answers = [
+        lines(b"\r\n", x_line(1)[:20], x_line(1)[20:], x_line(9)[:20], then="drop"),
+        lines(x_line(2), b"\r\n"),
+        http(503, headers=reset),
+        http(503),
+        http(429),
+        http(429, headers=reset),
+        lines(b'{"errors": [{"title": "operational-disconnect"}]}\r\n', then="end"),
+        lines(x_line(3)),
+    ]
+    feeder, requests = follow(X, answers, 3)
+    assert feeder.ids == [1, 2, 3]
+    assert feeder.waits[:7] == [0, 0, 5, 10, 60, pytest.approx(800, abs=60), 0.25]
+    assert feeder.metric("events_total", outcome="rejected") == 0
+    assert "author_id" in requests[0].query["tweet.fields"]
+    assert requests[0].headers["Authorization"] == f"Bearer {TOKEN}"
+
+
+def test_x_tries_the_other_spelling_and_leaves_a_given_query_alone():
+    _, requests = follow(X, [http(400), lines(x_line(1))], 1)
+    assert [list(it.query) for it in requests] == [["tweet.fields"], ["post.fields"]]
+    _, requests = follow(lambda url: X(url + "/stream?partition=2"), [lines(x_line(1))], 1)
+    assert requests[0].path_qs == "/stream?partition=2"
+
+
+def search(photos):
+    async def answer(request):
+        first, last, size, page = (
+            int(request.query[name])
+            for name in ("min_upload_date", "max_upload_date", "per_page", "page")
+        )
+        found = [photo for photo in photos if first <= int(photo["dateupload"]) <= last]
+        shown = found[(page - 1) * size : page * size]
+        result = {"pages": str(-(-len(found) // size)), "photo": shown}
+        return web.json_response({"photos": result, "stat": "ok"})
+
+    return answer
+
+
+def test_flickr_gets_every_photo_once_even_from_a_busy_second(cursors, monkeypatch):
+    monkeypatch.setattr(flickr, "PER_PAGE", 3)
+    start = int(time.time()) - 1000
+    ages = [0, 1, 1, 2, 2, 2, 2, 2, 2, 2, 3, 4, 999]  # the last is too new to be indexed
+    photos = [wire.photo(n, dateupload=str(start + age)) for n, age in enumerate(ages)]
+    cursors.save(start)
+    answers = [
+        http(body={"stat": "fail", "code": 105}),
+        http(body="busy"),
+        http(429),
+        lines(b"{"),
+        search(photos),
+    ]
+    feeder, requests = follow(lambda url: Flickr(url, "fog"), answers, 12, cursors)
+    assert feeder.ids == list(range(12))
+    assert feeder.waits == [5, 10, 60, 0]
+    assert cursors.load() == start + 4
+    assert (requests[0].query["api_key"], requests[0].query["text"]) == (TOKEN, "fog")
+
+
+@pytest.mark.parametrize(
+    ("service", "answers", "advice"),
+    [
+        (X, [http(401)], "STREAMGEO_X_TOKEN"),
+        (X, [http(409)], "add a rule"),
+        (Mastodon, [http(404), http(401)], "STREAMGEO_MASTODON_TOKEN"),
+        (Mastodon, [http(404), socket({"error": "scopes", "status": 401})], "MASTODON_TOKEN"),
+        (Flickr, [http(body={"stat": "fail", "code": 100, "message": TOKEN})], "FLICKR_KEY"),
+        (jetstream, [http(400, {"error": "InvalidRequest"})], "--url"),
+    ],
+)
+def test_a_refusal_that_waiting_cannot_mend_ends_the_feed(service, answers, advice):
+    with pytest.raises(FeedError, match=advice) as refusal:
+        follow(service, answers, 1)
+    assert TOKEN not in str(refusal.value)
+
+
+def test_settings_are_checked_before_any_connection(monkeypatch):
+    with pytest.raises(SettingsError, match="unencrypted"):
+        X("http://api.invalid/")
+    with pytest.raises(SettingsError, match="needs --url"):
+        Mastodon()
+    monkeypatch.delenv("STREAMGEO_X_TOKEN")
+    with pytest.raises(SettingsError, match="set STREAMGEO_X_TOKEN"):
+        X()
+
+
+@pytest.mark.parametrize(
+    ("trouble", "first", "longest"),
+    [
+        (Trouble.NETWORK, [0, 0.25, 0.5], 16),
+        (Trouble.SERVER, [5, 10, 20], 320),
+        (Trouble.RATE_LIMIT, [60, 120, 240], 960),
+    ],
+)
+def test_waits_grow_to_a_ceiling(trouble, first, longest):
+    backoff, failure = Backoff(), InterruptionError(trouble, "")
+    waits = [backoff.seconds_after(failure) for _ in range(2000)]
+    assert (waits[:3], waits[-1]) == (first, longest)
+    backoff.reset()
+    assert backoff.seconds_after(failure) == first[0]
