@@ -9,7 +9,7 @@ import click
 from streamgeo.cli.kafka_options import connection_options, partitions_option
 from streamgeo.cli.options import option
 from streamgeo.cli.reading import column_option, readings
-from streamgeo.errors import SettingsError
+from streamgeo.errors import InputError, SettingsError
 from streamgeo.kafka.settings import Connection, Topics, checked_name
 
 
@@ -77,6 +77,7 @@ def feed(
             raise SettingsError(f"cannot serve metrics on {host}:{port}: {error}") from error
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    unfinished = not live  # a firehose has no other end than a signal
     with suppress(KeyboardInterrupt):
         if service:
             topic = topic or (Topics.photos if service.name == "flickr" else Topics.tweets)
@@ -95,6 +96,11 @@ def feed(
             topic = replay(
                 batches, outlet, connection, topic=topic, rate=rate, partitions=partitions
             )
+            unfinished = False
     sent, skipped, rejected = (outlet.totals[key] for key in ("sent", "skipped", "rejected"))
     where = f" to {topic}" if topic else ""
     click.echo(f"Sent {sent:,}{where}; skipped {skipped:,}; rejected {rejected:,}.", err=True)
+    if unfinished:
+        raise click.Abort
+    if rejected and not sent and not live:
+        raise InputError("no post could be read")

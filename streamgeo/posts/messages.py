@@ -2,19 +2,31 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any
 
 import msgspec
-import orjson
 
 from streamgeo.posts.events import Deletion, Event, Post, Reading, Rejection, Skip
 from streamgeo.posts.limits import MAX_MESSAGE_BYTES
 from streamgeo.posts.networks import connect
 from streamgeo.posts.parsing import parse_json
-from streamgeo.posts.plain import Plain, from_plain, tidy, to_plain, within_limits
-from streamgeo.posts.shapes import network_reader
+from streamgeo.posts.plain import OTHER_SPELLINGS, Plain, from_plain, tidy, to_plain, within_limits
+from streamgeo.posts.shapes import MARKS, network_reader
 from streamgeo.posts.values import REFUSALS, MalformedError, each, rejection
 
-_decode_plain = msgspec.json.Decoder(Plain).decode
+
+def _plain_decoder() -> Callable[[bytes], Plain]:
+    """Reads an ordinary plain message in one step, and fails at any key that needs more thought."""
+    impossible: Any = Annotated[int, msgspec.Meta(ge=1, le=0)]
+    keys = {f"not_{key}": key for key in sorted({*MARKS, *OTHER_SPELLINGS})}
+    fields = [(field, impossible, 0) for field in keys]
+    ordinary: Any = msgspec.defstruct("Ordinary", fields, bases=(Plain,), rename=keys, gc=False)
+    return msgspec.json.Decoder(ordinary).decode
+
+
+_decode_plain = _plain_decoder()
+_encode = msgspec.json.Encoder().encode
+_UNWRITABLE = b"holds a value that JSON cannot express"
 
 
 def read_messages(
@@ -38,7 +50,7 @@ def read_messages(
                 events.append(from_plain(_decode_plain(value), source, name, index))
                 origins.append(index)
                 continue
-            except (ValueError, msgspec.DecodeError):
+            except (ValueError, msgspec.DecodeError, RecursionError):
                 pass  # another shape, or a fault that the general path will name
         try:
             found = _read_any(value, keys[index] if keys else None, columns or {})
@@ -74,31 +86,31 @@ def read_objects(objects: Sequence[object], *, source: str, name: Callable[[int]
 
     They go through JSON, which costs little and means that both ways in obey the same rules.
     """
-    values: list[bytes | None] = []
-    unwritable = {}
-    for index, item in enumerate(objects):
-        message = {"text": item} if isinstance(item, str) else item
-        try:
-            values.append(orjson.dumps(message))
-        except TypeError:
-            try:
-                values.append(_write_slowly(message))
-            except (TypeError, ValueError, RecursionError):
-                values.append(b"?")
-                unwritable[index] = Rejection("holds a value that JSON cannot express")
+    values = [_write({"text": item} if isinstance(item, str) else item) for item in objects]
     reading = read_messages(values, source=source, name=name)
-    reading.rejections = [(at, unwritable.get(at, cause)) for at, cause in reading.rejections]
+    reading.rejections = [
+        (index, Rejection(_UNWRITABLE.decode()) if values[index] is _UNWRITABLE else rejected)
+        for index, rejected in reading.rejections
+    ]
     return reading
 
 
-def _write_slowly(message: object) -> bytes:
+def _write(message: object) -> bytes:
+    if type(message) is dict:
+        try:
+            return _encode(message)
+        except (TypeError, ValueError, RecursionError):
+            pass
     if isinstance(message, bytes):
         return message
     if isinstance(message, Post | Deletion):
         return to_plain(message)
-    # Unlike orjson, json writes half an emoji and takes any key. Its NaN has to become null.
-    written = json.dumps(message, default=_builtin, skipkeys=True)
-    return json.dumps(json.loads(written, parse_constant=lambda _: None)).encode()
+    try:
+        # Unlike msgspec, json writes half an emoji. Its NaN has to become null.
+        written = json.dumps(message, default=_builtin, skipkeys=True)
+        return json.dumps(json.loads(written, parse_constant=lambda _: None)).encode()
+    except (TypeError, ValueError, RecursionError):
+        return _UNWRITABLE
 
 
 def _builtin(value: object) -> object:

@@ -16,8 +16,8 @@ Text = Annotated[str, Meta(max_length=MAX_TEXT_CHARS)]
 Names = Annotated[list[Name], Meta(max_length=MAX_NAMES)]
 
 
-class Plain(msgspec.Struct, gc=False, forbid_unknown_fields=True):
-    """A plain message as it was written. Any other key may be the mark of a network's format."""
+class Plain(msgspec.Struct, gc=False):
+    """A plain message as it was written."""
 
     id: Name | int | None = None
     user: Name | int | None = None
@@ -34,7 +34,7 @@ class Plain(msgspec.Struct, gc=False, forbid_unknown_fields=True):
 
 
 FIELDS = Plain.__struct_fields__
-_FIELD_OF_KEY = {"latitude": "lat", "longitude": "lon", "lng": "lon", "long": "lon"}
+OTHER_SPELLINGS = {"latitude": "lat", "longitude": "lon", "lng": "lon", "long": "lon"}
 
 
 def from_plain(
@@ -70,11 +70,11 @@ def from_plain(
 
 
 def tidy(message: dict[str, Any], columns: Mapping[str, str]) -> Plain:
-    """A plain message with other keys too, or with values as scripts write them."""
+    """A plain message whose keys or values are as scripts write them."""
     fields = {key: message[key] for key in FIELDS if key in message}
-    for key in _FIELD_OF_KEY:
+    for key, field in OTHER_SPELLINGS.items():
         if key in message:
-            fields.setdefault(_FIELD_OF_KEY[key], message[key])
+            fields.setdefault(field, message[key])
     for field, key in columns.items():
         fields.pop(field, None)
         if key in message:

@@ -8,7 +8,10 @@ from streamgeo.posts.networks import bluesky, connect, flickr, mastodon, x_v1, x
 
 Reader = Callable[[dict[str, Any]], Event | list[Event]]
 
-_ONLY_PLAIN = frozenset({"user", "tags", "time", "lat", "latitude", "deleted", "subsampled"})
+# Without one of these, a message that has `text` or `tags` is plain.
+MARKS = x_v2.MARKS | {"account", "id_str", "full_text", "owner", "link"}
+
+_ONLY_PLAIN = frozenset({"user", "tags", "time", "latitude", "mentions", "deleted", "subsampled"})
 
 
 def network_reader(message: dict[str, Any]) -> Reader | None:
@@ -31,8 +34,10 @@ def _tweet_reader(message: dict[str, Any]) -> Reader | None:
         return None
     if "id_str" in message or isinstance(message.get("user"), dict):
         return x_v1.read_tweet
-    if "id" in message and _ONLY_PLAIN.isdisjoint(message) and not x_v2.MARKS.isdisjoint(message):
-        return x_v2.read_post
+    if "id" in message and _ONLY_PLAIN.isdisjoint(message):
+        for key in x_v2.MARKS.intersection(message):
+            if key not in ("geo", "entities") or isinstance(message[key], dict):
+                return x_v2.read_post
     return None
 
 

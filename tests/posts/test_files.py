@@ -188,6 +188,12 @@ def test_a_space_is_part_of_a_tag_in_a_table_that_shows_so():
     assert [post.tags for post in events] == [["new york"], ["old port", "fog"]]
 
 
+def test_a_title_is_part_of_the_text_unless_the_text_is_named():
+    table = "Description,Title\nLow tide,Pier\n"
+    assert read(table)[0][0].text == "Pier\nLow tide"
+    assert read(table, text="Description")[0][0].text == "Low tide"
+
+
 def test_ids_default_to_the_line_and_a_table_can_delete():
     events, _ = read("My posts\n\ntext,user,deleted\nHi,NA,\n,ana,TRUE\nsum,bo,0\n")
     assert events == [
@@ -258,6 +264,8 @@ def test_geotext():
     assert read(row)[0] == [Post("f:1", "file", "USER_1", '"a < b\ufffd', (), wire.TIME, 1.5, 2.5)]
     row = 'USER_1\t1.5\t2.5\t"a ||| b\n'
     assert read(row)[0] == [Post("f:1", "file", "USER_1", '"a\nb', lat=1.5, lon=2.5)]
+    assert [post.text for post in read("u\t1\t2\ta\rb\r\n" * 2)[0]] == ["a\rb"] * 2
+    assert [post.text for post in read("u\t1\t2\ta\r" * 2)[0]] == ["a"] * 2
     assert "use its full_text.txt" in read("USER_1\t1.5\t2.5\n")[1][0]
 
 

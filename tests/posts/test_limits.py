@@ -129,6 +129,15 @@ def test_any_field_may_hold_any_kind_of_value(sample):
     check(read_objects(messages, source="s", name=str), len(messages))
 
 
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_the_shortcut_for_plain_messages_changes_no_result(sample):
+    """An envelope sends a message down the general path."""
+    variants = [{**sample, key: None, "text": "a"} for key in sample]
+    variants += [{it: sample[it] for it in sample if it != key} | {"tags": []} for key in sample]
+    for message in variants:
+        assert wire.outcomes(message) == wire.outcomes({"schema": None, "payload": message})
+
+
 @st.composite
 def damaged(draw, originals):
     data = draw(st.sampled_from(originals))

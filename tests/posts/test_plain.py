@@ -33,6 +33,11 @@ def test_every_field_is_read_whatever_other_keys_there_are(extra):
     assert only(EVERYTHING) == only(EVERYTHING | {extra: "x"}) == Post(**EVERYTHING)
 
 
+def test_keys_that_x_also_has_do_not_make_a_tweet_of_a_plain_post():
+    message = {"id": "1", "text": "a", "geo": "EU", "entities": ["b"]}
+    assert only(message) == Post("1", "topic", text="a")
+
+
 def test_a_bare_post_takes_its_source_and_id_from_where_it_came():
     assert only({"text": ""}) == only({"tags": []}) == only({"text": None}) == Post("0", "topic")
 

@@ -73,6 +73,12 @@ def corpus_of(line: str) -> Corpus | None:
     return next((corpus for corpus, start in _ROW_STARTS.items() if start.match(line)), None)
 
 
+def _lines(block: bytes) -> list[bytes]:
+    """A post may hold a lone \\r, which ends a line only where nothing else does."""
+    rows = block.removesuffix(b"\n").split(b"\n")
+    return block.splitlines() if len(rows) == 1 else [row.removesuffix(b"\r") for row in rows]
+
+
 def read_corpus(file: str, chunks: Iterable[bytes], corpus: Corpus) -> Iterator[FileBatch]:
     def read(row: bytes) -> Plain | Event:
         if len(row) > MAX_MESSAGE_BYTES:
@@ -84,6 +90,6 @@ def read_corpus(file: str, chunks: Iterable[bytes], corpus: Corpus) -> Iterator[
 
     first = 1
     for block in whole_lines(chunks):
-        rows = block.splitlines()
+        rows = _lines(block)
         yield read_rows(file, range(first, first + len(rows)), rows, read)
         first += len(rows)

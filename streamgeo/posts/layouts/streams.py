@@ -67,7 +67,7 @@ class LineJoiner:
     def add(self, chunk: bytes) -> bytes:
         """The whole lines that have now arrived."""
         # A final \r is held back, since it may be the first half of \r\n.
-        end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1
+        end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
         if not end:
             if len(self.pending) <= MAX_MESSAGE_BYTES:
                 self.pending += chunk

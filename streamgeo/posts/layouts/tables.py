@@ -14,6 +14,7 @@ from streamgeo.posts.layouts.batch import FileBatch, read_rows
 from streamgeo.posts.layouts.headers import Header
 from streamgeo.posts.layouts.streams import whole_lines
 from streamgeo.posts.limits import MAX_MESSAGE_BYTES, MAX_TEXT_CHARS
+from streamgeo.posts.markup import join_text
 from streamgeo.posts.parsing import TOO_LARGE
 from streamgeo.posts.plain import Plain
 from streamgeo.posts.times import DAY_AND_MONTH, utc_time
@@ -52,7 +53,7 @@ def read_table(
                 f"{file} has a column for {field} but none for {other}: {found}. "
                 f"Name it with --column {other}=HEADER, or ignore both with --column {field}="
             )
-    reader = _RowReader(header, day_first)
+    reader = _RowReader(header, day_first, with_title="text" not in columns)
     held: list[tuple[list[int], list[Row]]] = []  # until a date shows which way round they are
     for numbers, rows in _rows(chunks, header):
         reader.learn(numbers, rows)
@@ -127,9 +128,12 @@ def _row_at(lines: list[str], start: int, header: Header, last: bool) -> tuple[R
 class _RowReader:
     """Turns cells into plain posts, by the habits that the table has shown so far."""
 
-    def __init__(self, header: Header, day_first: bool | None) -> None:
+    def __init__(self, header: Header, day_first: bool | None, *, with_title: bool) -> None:
         self._names = header.names
-        self._positions = header.positions
+        self._positions = dict(header.positions)
+        title = header.position("title") if with_title else None
+        if title is not None and title not in self._positions.values():
+            self._positions["title"] = title
         self._needed = 1 + max(header.positions.get("text", 0), header.positions.get("tags", 0))
         self._date_at = header.position("date")
         self._day_first = day_first
@@ -188,6 +192,8 @@ class _RowReader:
         cells += [""] * (width - len(cells))
 
     def _interpret(self, fields: dict[str, Any], cells: list[str]) -> None:
+        if "title" in fields:
+            fields["text"] = join_text(fields.pop("title"), fields.get("text"))
         for field in ("id", "user"):
             if field in fields:
                 fields[field] = _identifier(fields[field], field)
