@@ -9,6 +9,7 @@ import click
 from streamgeo.cli.dashboard import MAP_PORT
 from streamgeo.cli.options import model_option, option
 from streamgeo.cli.reading import column_option, readings
+from streamgeo.kafka.logs import configure_logs
 
 
 @click.command()
@@ -51,6 +52,7 @@ def demo(
         from streamgeo.dashboard.server import listen
         from streamgeo.demo.session import Demo, port_or_free
 
+        configure_logs("error")
         posts = None if data is None else readings([data], columns)
         with listen("127.0.0.1", port_or_free(MAP_PORT) if port is None else port) as listener:
             Demo(data=posts, model=model, rate=rate, keep=keep, say=click.echo).run(listener)

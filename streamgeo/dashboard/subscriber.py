@@ -32,7 +32,7 @@ class Subscriber:
         self._positions: dict[int, int] = {}
         self._readings: deque[Offsets] = deque(maxlen=RATE_READINGS + 1)
         self._rates: deque[float] = deque(maxlen=HISTORY)
-        self._lags: deque[int] = deque(maxlen=HISTORY)
+        self._lags: deque[int | None] = deque(maxlen=HISTORY)
 
     def progress(self) -> dict[str, Any]:
         """`state` is live, no_topic or no_broker. Rates are output messages a second."""
@@ -68,7 +68,7 @@ class Subscriber:
         async with aclosing(poll_offsets(self._connection, self._topics, self._group)) as readings:
             async for reading in readings:
                 self._record(reading)
-                ends = reading.output_ends or {}
+                ends = reading.output_ends
                 behind = sum(ends.get(number, 0) - at for number, at in self._positions.items())
                 if behind > MOST_WINDOWS_BEHIND * self.window.capacity:
                     raise _FellBehindError
@@ -79,5 +79,5 @@ class Subscriber:
         self._readings.append(reading)
         earlier = self._readings[0]
         if earlier is not reading:
-            now, then = (sum((r.output_ends or {}).values()) for r in (reading, earlier))
+            now, then = (sum(r.output_ends.values()) for r in (reading, earlier))
             self._rates.append(round(max(now - then, 0) / (reading.at - earlier.at), 1))

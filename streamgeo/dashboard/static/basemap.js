@@ -2,7 +2,7 @@
 
 const LAND = { color: "#31435c", weight: 0.6, fillColor: "#1a2739", fillOpacity: 1 };
 
-/** Resolves to each country's name and the bounds of its largest part, for labels. */
+/** Resolves to each country's name and the middle of its largest part, for labels. */
 export async function drawCountries(map, renderer) {
   const atlas = await (await fetch("static/vendor/world-atlas/countries-50m.json")).json();
   const { features } = topojson.feature(atlas, atlas.objects.countries);
@@ -21,8 +21,6 @@ export async function drawCountries(map, renderer) {
 function cutAtDateLine(ring) {
   const jumps = ring.some(([lon], at) => at > 0 && Math.abs(lon - ring[at - 1][0]) > 180);
   if (!jumps) return [ring.map(([lon, lat]) => [lat, lon])];
-  return [
-    ring.map(([lon, lat]) => [lat, lon < 0 ? 180 : lon]),
-    ring.map(([lon, lat]) => [lat, lon < 0 ? lon : -180]),
-  ];
+  const sides = [ring.filter(([lon]) => lon > 0), ring.filter(([lon]) => lon < 0)];
+  return sides.map((side) => side.map(([lon, lat]) => [lat, lon]));
 }

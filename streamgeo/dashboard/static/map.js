@@ -16,7 +16,8 @@ const map = L.map("map", {
 });
 L.control.zoom({ position: "topright" }).addTo(map);
 map.attributionControl.setPrefix("Leaflet").addAttribution("Natural Earth · GeoNames");
-map.fitBounds(WORLD);
+map.fitBounds(WORLD).setMinZoom(map.getZoom());
+map.on("resize", () => map.setMinZoom(0).setMinZoom(map.getBoundsZoom(WORLD)));
 
 const land = L.canvas({ pane: pane("land", 200), padding: 0.6 });
 const dots = L.canvas({ pane: pane("dots", 400), tolerance: 3 });
@@ -107,16 +108,16 @@ function withRoom(labels) {
   });
 }
 
-/** Draws a frame, and returns the count of its busiest cell. */
+/** Draws a frame, and returns the count at the top of its colour scale. */
 export function draw({ cells, arrivals, places }) {
-  const busiest = Math.max(1, ...cells.map((cell) => cell.count));
-  const scale = Math.log(Math.max(busiest, 8));
+  const busiest = Math.max(8, ...cells.map((cell) => cell.count));
+  const scale = Math.log(busiest);
   showCells(cells.map((cell) => ({ ...cell, heat: Math.log(cell.count) / scale })));
   showArrivals(arrivals);
   const towns = places.map((at) => ({ kind: "town", name: at.place, country: at.country, at }));
   const lands = countries.map(({ name, middle }) => ({ kind: "country", name, at: middle }));
   showNames(withRoom(map.getZoom() < COUNTRY_NAMES_ZOOM ? towns : [...towns, ...lands]));
-  return Math.max(busiest, 8);
+  return busiest;
 }
 
 let pinned = null;

@@ -29,7 +29,7 @@ export function showState(state) {
 }
 
 export function showFigures({ state, rates, lags, located, answers }, busiest) {
-  const last = (values) => (state !== "no_broker" && values.length ? number(values.at(-1)) : "–");
+  const last = (values) => (state === "no_broker" || values.at(-1) == null ? "–" : number(values.at(-1)));
   byId("rate").textContent = last(rates);
   byId("lag").textContent = last(lags);
   byId("share").textContent = answers ? percent(located / answers) : "–";
