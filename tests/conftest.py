@@ -1,4 +1,5 @@
 pytest_plugins = [
     "tests.support.kafka",
     "tests.support.models",
+    "tests.support.workers",
 ]

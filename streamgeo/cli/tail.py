@@ -19,7 +19,7 @@ from streamgeo.kafka.settings import Connection
 def tail(connection: Connection, output_topic: str, from_start: bool, keep_on: bool) -> None:
     """Follow the output topic: its records as JSON Lines on standard output.
 
-    A tombstone is shown as a line with the status "deleted".
+    A tombstone is shown as its key, with the status "deleted".
     """
     import asyncio
 
@@ -28,8 +28,7 @@ def tail(connection: Connection, output_topic: str, from_start: bool, keep_on: b
     from streamgeo.kafka.follower import follow
 
     def tombstone(key: bytes | None) -> bytes:
-        source, _, post = (key or b"").decode(errors="replace").partition(":")
-        return orjson.dumps({"id": post, "source": source, "status": "deleted"})
+        return orjson.dumps({"key": (key or b"").decode(errors="replace"), "status": "deleted"})
 
     async def show() -> None:
         batches = follow(connection, output_topic, from_start=from_start, to_end=not keep_on)

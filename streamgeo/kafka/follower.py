@@ -2,14 +2,15 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Iterator
+import math
+from collections.abc import AsyncGenerator, Iterable, Iterator
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition, errors
 
+from streamgeo.kafka.batch import Batch
 from streamgeo.kafka.cluster import RETRY_SECONDS, admin_client, partition_counts, reach
 from streamgeo.kafka.settings import BrokerError, Connection, checked_name
 from streamgeo.posts.events import Reading
-from streamgeo.posts.messages import read_messages
 
 log = logging.getLogger(__name__)
 
@@ -19,13 +20,16 @@ async def follow(
     topic: str,
     *,
     from_start: bool = False,
+    last: int = 0,
     to_end: bool = False,
     wait: bool = False,
+    only: Iterable[int] | None = None,
 ) -> AsyncGenerator[list[ConsumerRecord], None]:
-    """Batches of a topic's messages, from now on or `from_start`. Close it with `aclosing`.
+    """Batches of a topic's messages. Close it with `aclosing`.
 
+    It begins `from_start`, or else about `last` messages before the present end.
     With `to_end` it stops at what was the end when it began. Otherwise it waits for a missing
-    topic, without creating it, and with `wait` for a missing broker too.
+    topic, without creating it, and with `wait` for a missing broker too. `only` picks partitions.
     """
     await reach(connection, wait=wait)
     width, is_new = await _width(connection, checked_name(topic), wait=not to_end)
@@ -37,23 +41,33 @@ async def follow(
     )
     try:
         await consumer.start()
-        partitions = [TopicPartition(topic, number) for number in range(width)]
+        partitions = [TopicPartition(topic, number) for number in only or range(width)]
         consumer.assign(partitions)
-        if not (from_start or is_new):
-            await consumer.seek_to_end()
-        ends = await consumer.end_offsets(partitions) if to_end else {}
+        starts = await consumer.beginning_offsets(partitions)
+        ends = await consumer.end_offsets(partitions)
+        share = math.inf if from_start or is_new else math.ceil(last / len(partitions))
+        for partition in partitions:
+            consumer.seek(partition, max(starts[partition], ends[partition] - share))
+        if to_end:
+            partitions = await _unfinished(consumer, partitions, ends)
         while partitions:
             fetched = await consumer.getmany(*partitions, timeout_ms=500)
             batch = [message for messages in fetched.values() for message in messages]
             if to_end:
                 batch = [m for m in batch if m.offset < ends[topic, m.partition]]
-                partitions = [p for p in partitions if await consumer.position(p) < ends[p]]
+                partitions = await _unfinished(consumer, partitions, ends)
             if batch:
                 yield batch
     except errors.KafkaError as error:
         raise BrokerError(f"cannot read {topic}: {error}") from error
     finally:
         await consumer.stop()
+
+
+async def _unfinished(
+    consumer: AIOKafkaConsumer, partitions: list[TopicPartition], ends: dict[TopicPartition, int]
+) -> list[TopicPartition]:
+    return [one for one in partitions if await consumer.position(one) < ends[one]]
 
 
 async def _width(connection: Connection, topic: str, *, wait: bool) -> tuple[int, bool]:
@@ -88,13 +102,4 @@ def messages_so_far(connection: Connection, topic: str) -> Iterator[list[Consume
 def read_topic(connection: Connection, topic: str) -> Iterator[Reading]:
     """The posts in a topic from its start to its present end, read as the worker reads them."""
     for batch in messages_so_far(connection, topic):
-        yield _reading(topic, batch)
-
-
-def _reading(topic: str, batch: list[ConsumerRecord]) -> Reading:
-    return read_messages(
-        [message.value for message in batch],
-        keys=[message.key for message in batch],
-        source=topic,
-        name=lambda index: f"{topic}-{batch[index].partition}-{batch[index].offset}",
-    )
+        yield Batch.of(topic, batch, [message.partition for message in batch]).read()

@@ -23,7 +23,7 @@ def _murmur2(joined: Array, lengths: Array) -> Ints:
     for index, length in enumerate(lengths):
         state = _SEED ^ length
         for _ in range(length // 4):
-            word = 0
+            word = np.int64(0)
             for byte in range(4):
                 word |= np.int64(joined[at + byte]) << (8 * byte)
             at += 4

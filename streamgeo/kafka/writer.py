@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, Self
@@ -63,22 +64,22 @@ class Writer:
         values: Sequence[bytes | None],
         *,
         headers: Sequence[Headers] | None = None,
-        partition: int | None = None,
+        place: Callable[[Ints], Ints] | None = None,
     ) -> list[int]:
         """Return once every message is acknowledged, with the indexes of those too large to be.
 
-        Messages with one key keep their order, also from call to call. Without `partition`, keys
-        are spread as Kafka's Java client spreads them.
+        Messages with one key keep their order, also from call to call. Keys are spread as Kafka's
+        Java client spreads them; `place` is shown each message's partition, and may change it.
         """
         too_large: list[int] = []
-        queues = None if values else []
+        queues: list[_Queue] | None = None if values else []
         async with self._turn:
             while queues is None or any(queue.indexes for queue in queues):
                 try:
                     producer = await self._connected()
                     if queues is None:
                         width = len(await producer.partitions_for(topic))
-                        queues = self._queues(keys, width, partition)
+                        queues = self._queues(keys, width, place)
                     batches = [
                         (queue, _batch(producer, queue, keys, values, headers))
                         for queue in queues
@@ -91,24 +92,25 @@ class Writer:
                         raise BrokerError(f"Kafka refuses writes to {topic}: {error}") from error
                     self._remind(topic, str(error))
                     await asyncio.sleep(RETRY_SECONDS)
+                except asyncio.CancelledError:
+                    await self._disconnect()  # or what was given up could still be written later
+                    raise
         return sorted(too_large)
 
     def _queues(
-        self, keys: Sequence[bytes | None], width: int, partition: int | None
+        self, keys: Sequence[Any], width: int, place: Callable[[Ints], Ints] | None
     ) -> list[_Queue]:
-        if partition is not None:
-            return [_Queue(partition, list(range(len(keys))), len(keys))]
-        chosen = self._partitions(keys, width)
+        if None in keys:
+            keyed = partitions_of([key or b"" for key in keys], width)
+            chosen = np.where([key is None for key in keys], next(self._writes) % width, keyed)
+        else:
+            chosen = partitions_of(keys, width)
+        if place:
+            chosen = place(chosen)
         return [
             _Queue(number, np.flatnonzero(chosen == number).tolist(), len(keys))
-            for number in np.unique(chosen).tolist()
+            for number in np.flatnonzero(np.bincount(chosen)).tolist()
         ]
-
-    def _partitions(self, keys: Sequence[Any], width: int) -> Ints:
-        if None not in keys:
-            return partitions_of(keys, width)
-        keyed = partitions_of([key or b"" for key in keys], width)
-        return np.where([key is None for key in keys], next(self._writes) % width, keyed)
 
     async def _deliver(
         self, producer: AIOKafkaProducer, topic: str, batches: list[tuple[_Queue, Any]]
@@ -118,7 +120,8 @@ class Writer:
             await producer.send_batch(batch, topic, partition=queue.partition)
             for queue, batch in batches
         ]
-        while (await asyncio.wait(deliveries, timeout=10))[1]:
+        settled = asyncio.gather(*deliveries, return_exceptions=True)
+        while (await asyncio.wait([settled], timeout=10))[1]:
             self._remind(topic, "no acknowledgement yet")
         too_large, refusal = [], None
         for (queue, batch), delivery in zip(batches, deliveries, strict=True):
@@ -152,9 +155,10 @@ class Writer:
     async def _disconnect(self) -> None:
         producer, self._producer = self._producer, None
         if producer is not None:
-            # Whoever cancelled a write has given it up, and `stop` would wait for it for ever.
+            # `stop` would wait for ever for a batch that Kafka does not take.
             producer._message_accumulator.fail_all(errors.ProducerClosed())
-            await producer.stop()
+            with suppress(TimeoutError, errors.KafkaError):
+                await asyncio.wait_for(producer.stop(), 2)
 
     def _remind(self, topic: str, cause: str) -> None:
         if time.monotonic() >= self._next_reminder:
