@@ -50,7 +50,7 @@ def chi_square(both: Ints, in_area: int, with_term: Ints, total: int) -> Floats:
     share, term_share = in_area / total, with_term / total
     variance = total * share * (1 - share) * term_share * (1 - term_share)
     surplus = both - with_term * share
-    return np.divide(surplus**2, variance, out=np.zeros(len(both)), where=variance > 0)
+    return np.asarray(surplus**2 / np.where(variance > 0, variance, np.inf))
 
 
 def _count_terms(photos: Documents, rows: Ints) -> tuple[Ints, Ints]:

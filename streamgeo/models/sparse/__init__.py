@@ -1,0 +1,1 @@
+"""Cha, Gwon and Kung, "Geolocation with Subsampled Microblog Social Media" (2015)."""

@@ -1,0 +1,73 @@
+"""From words to one vector of fixed length for each document."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamgeo.compiled import Array, Floats, Ints, frozen, kernel
+from streamgeo.models.sparse.algebra import sum_rows, unit_rows
+from streamgeo.models.terms import TermIndex
+from streamgeo.text.tokens import Documents, whole_words
+
+SEQUENCE_LENGTH = 1280  # a word sequence is the latest words that fit, and then zeros
+
+
+class Embedded(NamedTuple):
+    vectors: Floats
+    strength: Floats  # how much the document said; 0 if it had no known word
+
+
+class Embedding(NamedTuple):
+    """A vocabulary and, for the regional embedding, what each of its words says of each region."""
+
+    kind: str
+    vocabulary: TermIndex
+    regions: Floats  # x, y, z
+    weights: Floats  # words by regions
+
+    @classmethod
+    def from_arrays(cls, kind: str, arrays: dict[str, Array]) -> "Embedding":
+        vocabulary = TermIndex.from_arrays(arrays)
+        return cls(kind, vocabulary, arrays["regions"], frozen(arrays["region_weights"]))
+
+    def to_arrays(self) -> dict[str, Array]:
+        own = {"regions": self.regions, "region_weights": self.weights}
+        return own | self.vocabulary.to_arrays()
+
+    def embed(self, tokens: Documents) -> Embedded:
+        words = known_words(self.vocabulary, tokens, repeats=self.kind == "word-sequence")
+        if self.kind == "regions":
+            ones = np.ones(len(words.values), np.float32)
+            return Embedded(*unit_rows(sum_rows(self.weights, words.values, ones, words.offsets)))
+        owners, lengths = words.owners, words.lengths
+        if self.kind == "bag-of-words":
+            vectors = np.zeros((words.size, max(len(self.vocabulary.keys), 1)), np.float32)
+            vectors[owners, words.values] = 1
+        else:
+            firsts = np.maximum(words.offsets[:-1], words.offsets[1:] - SEQUENCE_LENGTH)
+            places = np.arange(len(owners)) - firsts[owners]
+            fit = places >= 0
+            vectors = np.zeros((words.size, SEQUENCE_LENGTH), np.float32)
+            vectors[owners[fit], places[fit]] = words.values[fit] + 1
+        return Embedded(vectors, np.sqrt(lengths))
+
+
+def known_words(vocabulary: TermIndex, tokens: Documents, *, repeats: bool) -> Documents:
+    """The positions in the vocabulary of each document's words, in the order written."""
+    words = whole_words(tokens)
+    found = vocabulary.find(words.values)
+    return Documents(*_known(found, words.offsets, len(vocabulary.keys), repeats))
+
+
+@kernel
+def _known(found: Ints, offsets: Ints, size: int, repeats: bool) -> tuple[Ints, Ints]:
+    kept, kept_offsets = np.empty_like(found), np.zeros_like(offsets)
+    last_seen_in = np.zeros(size + 1, np.int32)
+    count = 0
+    for document in range(1, len(offsets)):
+        for word in found[offsets[document - 1] : offsets[document]]:
+            kept[count] = word
+            count += (word >= 0) & (repeats | (last_seen_in[word + 1] != document))
+            last_seen_in[word + 1] = document
+        kept_offsets[document] = count
+    return kept[:count], kept_offsets

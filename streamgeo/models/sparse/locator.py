@@ -1,0 +1,66 @@
+"""Embed, code, pool, and let the nearest training authors vote."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamgeo.compiled import Floats
+from streamgeo.geo import latlon_to_xyz, xyz_to_latlon
+from streamgeo.models.locator import Clue, Estimates
+from streamgeo.models.sparse.embeddings import Embedding
+from streamgeo.models.sparse.features import Dictionaries, Extractor
+from streamgeo.models.sparse.parameters import Parameters
+from streamgeo.models.sparse.table import Table, Votes
+from streamgeo.models.store import Contents
+from streamgeo.models.words import word_clues
+from streamgeo.text.tokens import Documents, whole_words
+
+BLOCK = 256  # documents at a time, since each has a cosine with every row of the table
+
+
+class Verdict(NamedTuple):
+    """What turns votes into estimates."""
+
+    centre: Floats  # the answer without evidence
+    doubt_weights: Floats  # for the `signs_of_error`
+    most_doubt: Floats
+
+    def estimates(self, votes: Votes, strength: Floats) -> Estimates:
+        evidence = strength > 0
+        lat, lon = xyz_to_latlon(np.where(evidence[:, None], votes.xyz, self.centre))
+        doubt = (signs_of_error(votes, strength) * self.doubt_weights).sum(axis=1)
+        return Estimates(lat, lon, np.where(evidence, doubt, self.most_doubt), evidence)
+
+
+def signs_of_error(votes: Votes, strength: Floats) -> Floats:
+    return np.column_stack([np.log1p(votes.scatter), votes.similarity, np.log(strength + 1e-3)])
+
+
+class SparseLocator:
+    def __init__(self, contents: Contents) -> None:
+        arrays, parameters = contents.arrays, Parameters(**contents.settings["parameters"])
+        self._embedding = Embedding.from_arrays(parameters.embedding, arrays)
+        dictionaries = Dictionaries(*(arrays[name] for name in Dictionaries._fields))
+        self._extractor = Extractor(dictionaries, parameters)
+        self._table = Table(arrays["table_features"], arrays["table_latlon"], parameters)
+        self._verdict = Verdict(*(arrays[name] for name in Verdict._fields))
+
+    def estimate(self, tokens: Documents) -> Estimates:
+        parts = [Estimates(np.empty(0), np.empty(0), np.empty(0), np.empty(0, bool))]
+        for first in range(0, tokens.size, BLOCK):
+            offsets = tokens.offsets[first : first + BLOCK + 1]
+            block = Documents(tokens.values[offsets[0] : offsets[-1]], offsets - offsets[0])
+            vectors, strength = self._embedding.embed(block)
+            votes = self._table.vote(self._extractor.features(vectors))
+            parts.append(self._verdict.estimates(votes, strength))
+        return Estimates.concatenate(parts)
+
+    def explain(self, tokens: Documents) -> list[Clue]:
+        """Each word's score for the answer's region. The paper's embeddings have no such thing."""
+        embedding = self._embedding
+        if embedding.kind != "regions":
+            return []
+        answer = self.estimate(tokens)
+        away = embedding.regions - latlon_to_xyz(answer.lat, answer.lon)
+        scores = np.append(embedding.weights[:, np.square(away).sum(axis=1).argmin()], 0.0)
+        return word_clues(tokens, scores[embedding.vocabulary.find(whole_words(tokens).values)])

@@ -1,0 +1,29 @@
+"""The settings that a sparse-coding model is built with, and stores."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parameters:
+    """The letters are the paper's."""
+
+    embedding: str  # regions, bag-of-words or word-sequence
+    regions: int
+    patch_size: int  # N
+    whitening: float  # epsilon, as a share of the largest eigenvalue
+    atoms: int  # K
+    sparsity: int  # S
+    upconversion: bool
+    refinements: int
+    match: str  # what is pooled and looked up: the code, or the reconstruction from it
+    pooling: int  # M
+    table_rows: int
+    neighbours: int  # k
+    vote: str  # average, grid or densest
+    grid_degrees: float
+    reach_km: float  # in the densest vote, the distance at which a neighbour counts half
+
+    @property
+    def stages(self) -> int:
+        """How many times a patch is coded."""
+        return 1 + self.refinements if self.upconversion else 1

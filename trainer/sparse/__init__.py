@@ -1,0 +1,1 @@
+"""Trains the 2015 paper's sparse-coding locator, as published and on regional scores."""

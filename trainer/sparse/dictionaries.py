@@ -1,0 +1,58 @@
+"""The unsupervised part: whitening, and the plain, upconversion and refinement dictionaries."""
+
+import numpy as np
+
+from streamgeo.compiled import Floats
+from streamgeo.models.sparse.algebra import unit_rows
+from streamgeo.models.sparse.features import Dictionaries, cut_patches, whiten
+from streamgeo.models.sparse.omp import Coder
+from streamgeo.models.sparse.parameters import Parameters
+from trainer.sparse.ksvd import k_svd
+
+MOST_PATCHES = 20_000
+ROUNDS = 8
+
+
+def learn_dictionaries(
+    full: Floats, subsampled: Floats, parameters: Parameters, seed: int
+) -> Dictionaries:
+    """From the vectors of the same documents, with all their words and as they will be served."""
+    chance = np.random.default_rng(seed)
+    full, subsampled = (cut_patches(v, parameters.patch_size) for v in (full, subsampled))
+    drawn = chance.permutation(len(full))[:MOST_PATCHES]
+    full, subsampled = full[drawn], subsampled[drawn]
+    mean, whitening = pca_whitening(full, parameters.whitening)
+    full, signals = whiten(full, mean, whitening), whiten(subsampled, mean, whitening)
+    if not parameters.upconversion:
+        atoms = k_svd(signals, parameters.atoms, parameters.sparsity, ROUNDS, chance)[None]
+        return Dictionaries(mean, whitening, atoms, atoms)
+    # The first stage is equation 4. Each further one is equation 5, on the estimate so far.
+    stages = []
+    for _ in range(parameters.stages):
+        analysis, synthesis = joint_dictionaries(full, signals, parameters, chance)
+        signals = Coder(analysis).encode(signals, parameters.sparsity).combine(synthesis)
+        stages.append((analysis, synthesis))
+    return Dictionaries(mean, whitening, *map(np.array, zip(*stages, strict=True)))
+
+
+def pca_whitening(patches: Floats, epsilon: float) -> tuple[Floats, Floats]:
+    """The mean to remove, and the matrix to multiply by from the right."""
+    mean = patches.mean(axis=0, dtype=np.float64)
+    centred = patches - mean
+    variances, axes = np.linalg.eigh(centred.T @ centred / max(len(patches) - 1, 1))
+    scales = np.sqrt(np.maximum(variances, 0) + (epsilon * variances[-1] or 1))
+    return mean.astype(np.float32), (axes / scales).astype(np.float32)
+
+
+def joint_dictionaries(
+    targets: Floats, inputs: Floats, parameters: Parameters, chance: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Dictionaries for the inputs and for the targets, in which each pair shares one code.
+
+    They are the halves of one dictionary, learned on the pairs laid end to end.
+    """
+    pairs = np.hstack([inputs, targets])
+    joint = k_svd(pairs, parameters.atoms, parameters.sparsity, ROUNDS, chance)
+    for_inputs, for_targets = np.hsplit(joint, 2)
+    analysis, lengths = unit_rows(for_inputs)
+    return analysis, for_targets / np.maximum(lengths, 1e-3)[:, None]

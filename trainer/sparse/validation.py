@@ -1,0 +1,88 @@
+"""Choosing the default's settings on authors that were held out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.stats import trim_mean
+
+from streamgeo.compiled import Floats
+from streamgeo.geo import distance_km, xyz_to_latlon
+from streamgeo.models.sparse.locator import BLOCK
+from streamgeo.models.sparse.parameters import Parameters
+from streamgeo.models.sparse.table import Table, Votes
+from trainer.folds import Fold
+from trainer.progress import steps
+from trainer.sparse.learner import Learner
+
+FEWEST_CHECKS = 200  # on fewer, a search would only follow noise
+_LEAST_IMPROVEMENT = 0.01
+_CLOSE_ENOUGH_KM = 10.0
+
+# Each line is tried in turn, from the best settings so far.
+_VOTES: list[dict[str, Any]] = [
+    *({"vote": "densest", "reach_km": km} for km in (25.0, 100.0, 200.0, 400.0, 800.0)),
+    {"vote": "grid"},
+    {"vote": "average"},
+]
+_NEIGHBOURS: list[dict[str, Any]] = [{"neighbours": count} for count in (8, 15, 30, 60, 100)]
+_CODING: list[list[dict[str, Any]]] = [
+    [{"match": "code"}],
+    [{"sparsity": 8}, {"sparsity": 24}],
+    [{"atoms": 256}],
+    [{"whitening": 0.02}, {"whitening": 0.5}],
+]
+_STAGES: list[dict[str, Any]] = [
+    {"refinements": 5},
+    {"refinements": 1},
+    {"upconversion": False, "refinements": 0},
+]
+
+
+class Trial:
+    """One fold, ready to try settings on."""
+
+    def __init__(self, learner: Learner, fold: Fold) -> None:
+        self._learner, self._fold = learner, fold
+        self._vectors, self.strength = learner.embedding.embed(fold.check.served)
+
+    def votes(self, parameters: Parameters, *, whole_only: bool = False) -> Votes:
+        learner = self._learner
+        table = Table(learner.table_features(parameters), learner.latlon, parameters)
+        vectors = self._vectors[~self._fold.partial] if whole_only else self._vectors
+        features = learner.features(vectors, parameters)
+        return join([table.vote(features[n : n + BLOCK]) for n in range(0, len(features), BLOCK)])
+
+    def errors_km(self, parameters: Parameters) -> Floats:
+        truth = self._fold.check.take(~self._fold.partial)
+        answers = xyz_to_latlon(self.votes(parameters, whole_only=True).xyz)
+        return distance_km(*answers, truth.lat, truth.lon)
+
+
+def join(parts: Sequence[Votes]) -> Votes:
+    return Votes(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def search(trials: list[Trial], start: Parameters, given: dict[str, Any]) -> Parameters:
+    """The best settings found, among those that keep what was given."""
+    stages = [_STAGES] if start.upconversion else []
+    best, losses = start, {start: _loss(trials, start)}
+    for changes in steps([_VOTES, _NEIGHBOURS, *stages, *_CODING], "Choosing settings"):
+        rivals = [
+            replace(best, **change)
+            for change in changes
+            if all(given.get(name, value) == value for name, value in change.items())
+        ]
+        rivals = [r for r in rivals if r.sparsity <= min(r.atoms, r.patch_size)]
+        losses |= {rival: _loss(trials, rival) for rival in rivals if rival not in losses}
+        winner = min([best, *rivals], key=losses.__getitem__)
+        if losses[winner] < losses[best] - _LEAST_IMPROVEMENT:
+            best = winner
+    return best
+
+
+def _loss(trials: list[Trial], parameters: Parameters) -> float:
+    """The mean log of the middle third of the errors: like the median, but far steadier."""
+    errors = np.concatenate([trial.errors_km(parameters) for trial in trials])
+    return float(trim_mean(np.log(errors + _CLOSE_ENOUGH_KM), 1 / 3))
