@@ -16,6 +16,7 @@ from streamgeo.text.subsampling import Subsampling
 log = logging.getLogger(__name__)
 
 REMEMBERED_POSTS = 200_000
+FLUSH_SECONDS = 10  # how long a feeder that is told to stop still waits for Kafka
 
 
 class Outlet:

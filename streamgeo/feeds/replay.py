@@ -1,10 +1,12 @@
 """Files into a topic, at once or at a steady rate."""
 
 import asyncio
+import signal
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Coroutine, Iterable, Iterator
+from contextlib import suppress
 
-from streamgeo.feeds.outlet import Outlet
+from streamgeo.feeds.outlet import FLUSH_SECONDS, Outlet
 from streamgeo.kafka.cluster import create_topics
 from streamgeo.kafka.settings import DEFAULT_PARTITIONS, Connection, Topics
 from streamgeo.kafka.writer import Writer
@@ -28,6 +30,7 @@ def replay(
     """Sends every event and returns the topic, which by default the first event chooses.
 
     The event loop runs only while sending, so that Ctrl-C also ends a wait for a slow pipe.
+    Call it from the main thread.
     """
     created = False
     with asyncio.Runner() as runner:
@@ -41,10 +44,31 @@ def replay(
                 for event in events:
                     if event.source == SOURCE:
                         event.source = topic  # as if the file's line had been sent as it is
-                runner.run(outlet.send(writer, topic, events))
+                _finish(runner.get_loop(), outlet.send(writer, topic, events))
         finally:
             runner.run(writer.__aexit__())
     return topic
+
+
+def _finish(loop: asyncio.AbstractEventLoop, sending: Coroutine[None, None, None]) -> None:
+    """Puts off a signal until Kafka has answered, so that the count of what was sent is true."""
+    task = loop.create_task(sending)
+    interrupted = False
+
+    def put_off(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        loop.call_soon_threadsafe(lambda: loop.call_later(FLUSH_SECONDS, task.cancel))
+
+    usual = {number: signal.signal(number, put_off) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        with suppress(asyncio.CancelledError):
+            loop.run_until_complete(task)
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+    if interrupted:
+        raise KeyboardInterrupt
 
 
 def _events(readings: Iterable[Reading], outlet: Outlet) -> Iterator[list[Post | Deletion]]:

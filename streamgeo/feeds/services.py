@@ -10,7 +10,7 @@ from streamgeo.feeds.cursors import CursorFile
 from streamgeo.feeds.firehose import Firehose
 from streamgeo.feeds.flickr import Flickr
 from streamgeo.feeds.mastodon import Mastodon
-from streamgeo.feeds.outlet import Outlet
+from streamgeo.feeds.outlet import FLUSH_SECONDS, Outlet
 from streamgeo.feeds.service import Service
 from streamgeo.feeds.x import X
 from streamgeo.kafka.cluster import create_topics
@@ -23,8 +23,6 @@ SERVICES: dict[str, type[Service]] = {
     "x": X,
     "flickr": Flickr,
 }
-
-FLUSH_SECONDS = 10
 
 
 async def follow_service(

@@ -15,12 +15,16 @@ import pytest
 from streamgeo.kafka.broker import free_port
 from tests.support import wire
 from tests.support.firehoses import V2_PATH, serving, socket
-from tests.support.kafka import received
+from tests.support.kafka import received, send, until
 from tests.support.models import TOWNS, made_up_posts, records_of, run, write_jsonl
 
 pytestmark = pytest.mark.kafka
 
 FEED = [sys.executable, "-m", "streamgeo", "feed"]
+
+
+def hear_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it as ignored
 
 
 def feed(broker, topic, *arguments):
@@ -101,6 +105,20 @@ def test_a_rate_spreads_a_file_over_time(broker, topics, tmp_path):
     times = [message.timestamp for message in received(broker.connection, topics.tweets)]
     assert len(times) == 20
     assert len(set(times)) >= 10
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_replay_says_how_much_it_sent(broker, topics, tmp_path, stop):
+    data = write_jsonl(tmp_path / "posts.jsonl", [{"text": "fog"}] * 100_000)
+    send(broker.connection, topics.tweets, [])
+    command = [*FEED, data, "--broker", broker.address, "--topic", topics.tweets, "--rate", "2000"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=hear_ctrl_c) as it:
+        until(lambda: received(broker.connection, topics.tweets))
+        it.send_signal(stop)
+        report = it.stderr.read()
+    sent = len(received(broker.connection, topics.tweets))
+    assert it.returncode == 1
+    assert report == f"Sent {sent:,} to {topics.tweets}; skipped 0; rejected 0.\nAborted!\n"
 
 
 def test_a_killed_feeder_resumes_and_a_stopped_one_ends_cleanly(broker, topics, tmp_path):

@@ -27,6 +27,8 @@ def _yfcc(line: str) -> dict[str, object]:
         del cells[2], cells[0]  # a hash and a line number
     if len(cells) != 23:
         raise MalformedError(f"a YFCC100M row has 23 or 25 columns, not {len(cells)}")
+    if not cells[0].isdecimal():
+        raise MalformedError("a YFCC100M row's photo id must be a number")
     description = html_text(unquote_plus(cells[7]), keep_link_words=True)
     return {
         "id": cells[0],
