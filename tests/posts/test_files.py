@@ -257,7 +257,7 @@ def test_yfcc_in_both_layouts():
     events, complaints = read("\n".join("\t".join(row) for row in (cells[:9], cells, wide)))
     assert events == [post, post]
     assert complaints == ["f:1: a YFCC100M row has 23 or 25 columns, not 9"]
-    events, complaints = read("Title" + "\t" * 22 + "\n" + "\t".join(cells))
+    events, complaints = read("Report" + "\t" * 22 + "\n" + "\t".join(cells))
     assert (events, complaints) == ([post], ["f:1: a YFCC100M row's photo id must be a number"])
 
 
