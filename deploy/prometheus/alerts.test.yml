@@ -1,0 +1,115 @@
+# promtool test rules deploy/prometheus/alerts.test.yml
+rule_files: [alerts.yml]
+
+tests:
+  - name: one worker of two may go, but not both
+    interval: 1m
+    input_series:
+      - {series: 'up{job="streamgeo", instance="a"}', values: 1x2 0x20}
+      - {series: 'up{job="streamgeo", instance="b"}', values: 1x10 stale}
+    alert_rule_test:
+      - {alertname: StreamgeoNoWorker, eval_time: 10m}
+      - alertname: StreamgeoNoWorker
+        eval_time: 14m
+        exp_alerts: &no_worker
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: No worker answers Prometheus.}
+
+  - name: workers that were never found
+    interval: 1m
+    alert_rule_test:
+      - {alertname: StreamgeoNoWorker, eval_time: 3m, exp_alerts: *no_worker}
+
+  - name: a worker or a feeder stops making progress
+    interval: 1m
+    input_series:
+      - {series: 'streamgeo_last_progress_timestamp_seconds{instance="a"}', values: 0+60x20}
+      - {series: 'streamgeo_last_progress_timestamp_seconds{instance="b"}', values: 0+60x5 300x15}
+      - {series: 'streamgeo_feed_last_message_timestamp_seconds{instance="f"}', values: 0+60x5 300x15}
+    alert_rule_test:
+      - {alertname: StreamgeoStalled, eval_time: 7m}
+      - alertname: StreamgeoStalled
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: b}
+            exp_annotations: {summary: b makes no progress. Its log and /readyz say why.}
+      - {alertname: StreamgeoFeedSilent, eval_time: 14m}
+      - alertname: StreamgeoFeedSilent
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: f}
+            exp_annotations: {summary: The feeder f has sent nothing for ten minutes.}
+
+  - name: at 1,000 messages a second, a lag of 20,000 is normal and one of 200,000 is not
+    interval: 1m
+    input_series:
+      - {series: 'streamgeo_messages_total{topic="tweets"}', values: 0+60000x40}
+      - {series: 'streamgeo_consumer_lag{topic="tweets", partition="0"}', values: 20000x20 200000x20}
+    alert_rule_test:
+      - {alertname: StreamgeoLagging, eval_time: 25m}
+      - alertname: StreamgeoLagging
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: More than a minute of work is waiting. Add workers.}
+
+  - name: a few waiting messages on a quiet topic are no lag
+    interval: 1m
+    input_series:
+      - {series: 'streamgeo_messages_total{topic="tweets"}', values: 0+1x30}
+      - {series: 'streamgeo_consumer_lag{topic="tweets", partition="0"}', values: 5x30}
+    alert_rule_test:
+      - {alertname: StreamgeoLagging, eval_time: 25m}
+
+  - name: dead letters count by their share, and exceptions one by one
+    interval: 1m
+    input_series:
+      - {series: 'streamgeo_messages_total{topic="tweets"}', values: 0+10000x40}
+      - {series: 'streamgeo_messages_total{topic="photos"}', values: 0+100x40}
+      - {series: 'streamgeo_dead_letters_total{topic="tweets", kind="unreadable"}', values: 0+10x40}
+      - {series: 'streamgeo_dead_letters_total{topic="photos", kind="unreadable"}', values: 0+10x40}
+      - {series: 'streamgeo_dead_letters_total{topic="tweets", kind="pipeline"}', values: 0x20 1x20}
+    alert_rule_test:
+      - {alertname: StreamgeoDeadLetters, eval_time: 5m}
+      - alertname: StreamgeoDeadLetters
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: photos}
+            exp_annotations:
+              summary: Over 1% of photos becomes dead letters. Their headers give the cause.
+      - {alertname: StreamgeoPipelineFault, eval_time: 15m}
+      - alertname: StreamgeoPipelineFault
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: tweets}
+            exp_annotations: {summary: "A message of tweets raised an exception, which is a bug."}
+      - {alertname: StreamgeoPipelineFault, eval_time: 40m}
+
+  - name: coverage falls from 80% to 50%, and a handful of photos proves nothing
+    interval: 1m
+    input_series:
+      - {series: 'streamgeo_error_meters_count{topic="tweets"}', values: 0+10x180}
+      - {series: 'streamgeo_within_radius_total{topic="tweets"}', values: 0+8x90 725+5x89}
+      - {series: 'streamgeo_error_meters_count{topic="photos"}', values: 0+1x180}
+      - {series: 'streamgeo_within_radius_total{topic="photos"}', values: 0x180}
+    alert_rule_test:
+      - {alertname: StreamgeoDrift, eval_time: 90m}
+      - alertname: StreamgeoDrift
+        eval_time: 170m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: tweets}
+            exp_annotations:
+              summary: The radius holds under 70% of geotagged tweets. Train on recent posts.
+
+  - name: a swapped model is fine, and a refused one is not
+    interval: 1m
+    input_series:
+      - {series: 'streamgeo_model_reloads_total{outcome="swapped"}', values: 0x2 1x20}
+      - {series: 'streamgeo_model_reloads_total{outcome="refused"}', values: 0x10 1x12}
+    alert_rule_test:
+      - {alertname: StreamgeoModelRefused, eval_time: 8m}
+      - alertname: StreamgeoModelRefused
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "A new model was refused, and the old one is still in use."}

@@ -1,0 +1,49 @@
+import json
+
+import numpy as np
+import pytest
+
+from streamgeo.models.model import load_model
+from tests.support.models import made_up_posts, run, write_jsonl
+from trainer.evaluation import Evaluation
+from trainer.report import write_report
+
+NAN = float("nan")
+
+
+@pytest.mark.browser
+def test_the_page_needs_no_other_file_and_shows_the_printed_figures(page, tiny_model, tmp_path):
+    posts = [*made_up_posts(20, seed=1, prefix="test"), {"text": "", "lat": 1, "lon": 1}]
+    data, report = write_jsonl(tmp_path / "test.jsonl", posts), tmp_path / "report.html"
+    result = run("evaluate", data, "--model", tiny_model, "--json", "--report", report)
+    figures = json.loads(result.stdout)
+
+    page.goto(report.as_uri())
+    assert [address for address in page.requested if address[:5] != "data:"] == [report.as_uri()]
+    drawn = page.locator("img").evaluate_all("all => all.map(image => image.naturalWidth > 100)")
+    assert drawn == [True] * 3
+    rows = page.locator("#errors tbody tr").all()
+    for row, part in zip(rows, (figures, figures["answers"], figures["baseline"]), strict=True):
+        assert row.locator("td").all_inner_texts() == [
+            str(part["count"]),
+            *(f"{part[name]:,.1f}" for name in ("median_km", "mean_km")),
+            *(f"{share:.1%}" for share in part["within_km"].values()),
+        ]
+    assert page.locator("#regions tbody th").all_inner_texts() == list(figures["regions"])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("rows", "pictures"),
+    [
+        ([(10, 10, 10, 10, 5)], 3),
+        ([(10, 10, NAN, NAN, NAN), (-90, 180, NAN, NAN, NAN)], 2),
+        ([(-17, 179.9, -17, -179.9, 50), (-14, -171, NAN, NAN, NAN)], 3),
+    ],
+    ids=["one exact answer", "no answer", "across the date line"],
+)
+def test_odd_evaluations_make_a_page(tiny_model, tmp_path, rows, pictures):
+    write_report(Evaluation(load_model(tiny_model), *np.array(rows, float).T), tmp_path / "page")
+    page = (tmp_path / "page").read_text()
+    assert page.count("<img") == pictures
+    assert not any(cell in page for cell in (">None", ">nan", ">inf"))

@@ -1,0 +1,80 @@
+import json
+import re
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+from jsonschema import Draft202012Validator
+
+import streamgeo
+from streamgeo.export import COLUMNS
+from tests.support.models import made_up_posts, train_model
+
+ROOT = Path(__file__).parents[2]
+SCHEMA = json.loads((files("streamgeo") / "record.schema.json").read_text())
+RECORDS = Draft202012Validator(SCHEMA)
+EXAMPLE = json.loads(
+    re.search(r"```json\n(.+?)```", (ROOT / "docs/output.md").read_text(), re.S)[1]
+)
+
+POSTS = [
+    {"id": 1, "user": "ana", "text": "fjordlyk skiglimt", "time": "2027-01-02T11:00:00.25+01:00"},
+    {"id": 2, "tags": ["fogzilla", "cablecarz"]},
+    {"id": 3, "user": "bo", "text": ""},
+    {"id": 4, "user": "cy", "text": "here", "lat": -90, "lon": 180},
+    {"user": "ana", "deleted": True},
+]
+OPTIONS = [
+    {},
+    {"always_answer": True, "ignore_gps": True},
+    {"max_radius_km": 0.01},
+    {"pseudonym_key": "secret", "keep": ["text", "tags", "user"], "explain": True},
+]
+
+
+@pytest.fixture(scope="module")
+def sparse_model(tmp_path_factory):
+    return train_model(tmp_path_factory.mktemp("sparse"), made_up_posts(), "--method", "sparse")
+
+
+def test_every_kind_of_record_fits_and_the_schema_names_no_other(
+    tiny_model, tiny_author_model, sparse_model
+):
+    Draft202012Validator.check_schema(SCHEMA)
+    records = [
+        record
+        for model in (tiny_model, tiny_author_model, sparse_model)
+        for options in OPTIONS
+        for record in streamgeo.load(model).locate(POSTS, **options)
+    ]
+    for record in records:
+        RECORDS.validate(record)
+    assert {key for record in records for key in record} == set(SCHEMA["properties"])
+    for name, field in SCHEMA["properties"].items():
+        if "enum" in field:
+            assert {record[name] for record in records} == set(field["enum"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"id": 42},
+        {"lat": None},
+        {"lon": 181},
+        {"reason": "no_evidence"},
+        {"status": "unlocated", "reason": "too_uncertain"},
+        {"status": "author_deleted"},
+        {"time": "yesterday"},
+        {"email": "ana@example.org"},
+    ],
+)
+def test_a_wrong_record_does_not_fit(change):
+    RECORDS.validate(EXAMPLE)
+    assert not RECORDS.is_valid(EXAMPLE | change)
+
+
+def test_csv_and_opensearch_have_the_schemas_fields():
+    assert list(COLUMNS) == SCHEMA["required"]
+    index = json.loads((ROOT / "deploy/opensearch/index.json").read_text())
+    mapped = set(index["mappings"]["properties"])
+    assert mapped == set(SCHEMA["properties"]) - {"terms"} | {"location"}
