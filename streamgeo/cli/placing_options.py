@@ -18,7 +18,9 @@ PLACING_FLAGS = (
 def counts(text: str) -> tuple[int, ...]:
     parts = [part.strip() for part in text.split(",")]
     if not all(part.isdecimal() and int(part) > 0 for part in parts):
-        raise ValueError(f"{text!r} is not a list of positive whole numbers, such as 2000,500,50")
+        raise click.BadParameter(
+            f"{text!r} is not a list of positive whole numbers, such as 2000,500,50"
+        )
     return tuple(map(int, parts))
 
 

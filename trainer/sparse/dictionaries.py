@@ -29,8 +29,7 @@ def learn_dictionaries(
     # The first stage is equation 4. Each further one is equation 5, on the estimate so far.
     stages = []
     for _ in range(parameters.stages):
-        analysis, synthesis = joint_dictionaries(full, signals, parameters, chance)
-        signals = Coder(analysis).encode(signals, parameters.sparsity).combine(synthesis)
+        analysis, synthesis, signals = _learn_stage(signals, full, parameters, chance)
         stages.append((analysis, synthesis))
     return Dictionaries(mean, whitening, *map(np.array, zip(*stages, strict=True)))
 
@@ -44,15 +43,21 @@ def pca_whitening(patches: Floats, epsilon: float) -> tuple[Floats, Floats]:
     return mean.astype(np.float32), (axes / scales).astype(np.float32)
 
 
-def joint_dictionaries(
-    targets: Floats, inputs: Floats, parameters: Parameters, chance: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Dictionaries for the inputs and for the targets, in which each pair shares one code.
+def _learn_stage(
+    inputs: Floats, targets: Floats, parameters: Parameters, chance: np.random.Generator
+) -> tuple[Floats, Floats, Floats]:
+    """Dictionaries in which each input and its target share a code; and the inputs, converted.
 
-    They are the halves of one dictionary, learned on the pairs laid end to end.
+    They are the halves of one dictionary, learned on the pairs laid end to end. In use, a code
+    comes from the input alone, so the targets' half is then fitted again to such codes.
     """
     pairs = np.hstack([inputs, targets])
     joint = k_svd(pairs, parameters.atoms, parameters.sparsity, ROUNDS, chance)
-    for_inputs, for_targets = np.hsplit(joint, 2)
-    analysis, lengths = unit_rows(for_inputs)
-    return analysis, for_targets / np.maximum(lengths, 1e-3)[:, None]
+    analysis = unit_rows(joint[:, : inputs.shape[1]])[0]
+    codes = Coder(analysis).encode(inputs, parameters.sparsity)
+    matrix = codes.combine(np.eye(len(joint), dtype=np.float32))
+    # An atom that few inputs use leans on its joint value.
+    synthesis = joint[:, inputs.shape[1] :]
+    gram = (matrix.T @ matrix).astype(np.float64) + np.eye(len(joint))
+    synthesis += np.linalg.solve(gram, matrix.T @ (targets - matrix @ synthesis))
+    return analysis, synthesis, codes.combine(synthesis)

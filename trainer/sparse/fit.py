@@ -1,67 +1,54 @@
 """Validate, then build the sparse-coding model from all authors."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
-from streamgeo.compiled import Floats, Ints
-from streamgeo.geo import distance_km, latlon_to_xyz, xyz_to_latlon
-from streamgeo.models.sparse.locator import Verdict, signs_of_error
+from streamgeo.compiled import Ints
+from streamgeo.models.locator import Estimates
 from streamgeo.models.sparse.parameters import Parameters
-from streamgeo.models.sparse.table import Votes
-from streamgeo.models.store import Contents
 from streamgeo.text.tokens import whole_words
 from trainer.corpus import Corpus
 from trainer.folds import Fitted, Fold
 from trainer.progress import stage, steps
-from trainer.scores import central_point
 from trainer.settings import Settings
 from trainer.sparse.learner import Learner
 from trainer.sparse.presets import given_flags, starting_parameters
-from trainer.sparse.validation import FEWEST_CHECKS, Trial, join, search
+from trainer.sparse.validation import FEWEST_CHECKS, Trial, search
 from trainer.vocabulary import choose_vocabulary
 
 PAPER_VOCABULARY = 5216
 MOST_REGIONAL_WORDS = 200_000
-_AUTHORS_A_NEIGHBOUR = 10  # in a smaller table, the neighbours would be most of it
-_SCATTER_ALONE = np.array([1.0, 0.0, 0.0])
+_AUTHORS_A_NEIGHBOUR = _PATCHES_AN_ATOM = 10
 
 
 def fit(corpus: Corpus, folds: list[Fold], settings: Settings) -> Fitted:
     """The corpus has three located authors or more, so there is always a fold."""
-    parameters, given = starting_parameters(settings), given_flags(settings)
-    vocabulary = vocabulary_for(corpus, settings, parameters)
-    located = corpus.take(corpus.located)
-    if "neighbours" not in given:
-        most = max(len(located) // _AUTHORS_A_NEIGHBOUR, 1)
-        parameters = replace(parameters, neighbours=min(parameters.neighbours, most))
-
-    def trial(fold: Fold) -> Trial:
-        return Trial(Learner(fold.learn, vocabulary, parameters, settings.seed), fold)
-
-    # Without a search, one fold's vectors at a time are in memory.
-    trials: Iterable[Trial] = map(trial, steps(folds, "Holding out authors"))
-    if settings.preset is None and sum(len(fold.check) for fold in folds) >= 2 * FEWEST_CHECKS:
-        trials = list(trials)
-        parameters = search(trials, parameters, given)
-    tried, strengths = zip(*((t.votes(parameters), t.strength) for t in trials), strict=True)
-    votes, strength = join(tried), np.concatenate(strengths)
-    centre = latlon_to_xyz(*central_point(located.lat, located.lon))
-    verdict = _fit_verdict(votes, strength, Corpus.concatenate([f.check for f in folds]), centre)
-
+    parameters, vocabulary = choose_parameters(corpus, folds, settings)
+    held_out = [
+        Trial(fold, vocabulary, parameters, settings.seed).estimate(parameters)
+        for fold in steps(folds, "Measuring on held-out authors")
+    ]
     stage("Learning from all authors")
     learner = Learner(corpus, vocabulary, parameters, settings.seed)
-    return Fitted(_contents(learner, parameters, verdict), verdict.estimates(votes, strength))
+    return Fitted(learner.contents(parameters), Estimates.concatenate(held_out))
 
 
-def _contents(learner: Learner, parameters: Parameters, verdict: Verdict) -> Contents:
-    arrays = learner.embedding.to_arrays() | learner.dictionaries(parameters)._asdict()
-    table = {"table_features": learner.table_features(parameters), "table_latlon": learner.latlon}
-    return Contents({"parameters": asdict(parameters)}, arrays | table | verdict._asdict())
+def choose_parameters(
+    corpus: Corpus, folds: list[Fold], settings: Settings
+) -> tuple[Parameters, Ints]:
+    """The settings and the vocabulary. Validation chooses what neither a flag nor a preset does."""
+    parameters, given = starting_parameters(settings), given_flags(settings)
+    vocabulary = _vocabulary(corpus, settings, parameters)
+    parameters = replace(_scaled_down(parameters, corpus, vocabulary), **given)
+    checked = sum(np.count_nonzero(~fold.partial) for fold in folds)
+    if settings.preset is None and checked >= FEWEST_CHECKS:
+        trials = [Trial(fold, vocabulary, parameters, settings.seed) for fold in folds]
+        parameters = search(trials, parameters, given)
+    return parameters, vocabulary
 
 
-def vocabulary_for(corpus: Corpus, settings: Settings, parameters: Parameters) -> Ints:
+def _vocabulary(corpus: Corpus, settings: Settings, parameters: Parameters) -> Ints:
     vocabulary = choose_vocabulary(corpus, settings)
     if settings.vocabulary is None:
         regional = parameters.embedding == "regions"
@@ -72,13 +59,13 @@ def vocabulary_for(corpus: Corpus, settings: Settings, parameters: Parameters) -
     return vocabulary
 
 
-def _fit_verdict(votes: Votes, strength: Floats, truth: Corpus, centre: Floats) -> Verdict:
-    """Weigh the signs of error by how well they foretell the root of the held-out errors."""
-    evidence = strength > 0
-    signs = signs_of_error(votes, strength)[evidence]
-    weights = _SCATTER_ALONE
-    if len(signs) >= FEWEST_CHECKS:
-        errors = distance_km(*xyz_to_latlon(votes.xyz), truth.lat, truth.lon)[evidence]
-        weights = np.linalg.lstsq(signs - signs.mean(axis=0), np.sqrt(errors))[0]
-    doubts = signs @ weights
-    return Verdict(centre, weights, np.array([doubts.max() + 1 if len(doubts) else 0.0]))
+def _scaled_down(parameters: Parameters, corpus: Corpus, vocabulary: Ints) -> Parameters:
+    """In a small corpus the whole table would vote, and each patch would be its own atom."""
+    width = len(vocabulary) if parameters.embedding == "bag-of-words" else parameters.regions
+    most_atoms = len(corpus) * max(width // parameters.patch_size, 1) // _PATCHES_AN_ATOM
+    most_neighbours = int(corpus.located.sum()) // _AUTHORS_A_NEIGHBOUR
+    return replace(
+        parameters,
+        atoms=min(parameters.atoms, max(most_atoms, parameters.sparsity)),
+        neighbours=min(parameters.neighbours, max(most_neighbours, 1)),
+    )

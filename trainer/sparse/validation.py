@@ -1,17 +1,16 @@
 """Choosing the default's settings on authors that were held out."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.stats import trim_mean
 
-from streamgeo.compiled import Floats
-from streamgeo.geo import distance_km, xyz_to_latlon
-from streamgeo.models.sparse.locator import BLOCK
+from streamgeo.compiled import Floats, Ints
+from streamgeo.geo import distance_km
+from streamgeo.models.locator import Estimates
+from streamgeo.models.sparse.locator import SparseLocator
 from streamgeo.models.sparse.parameters import Parameters
-from streamgeo.models.sparse.table import Table, Votes
 from trainer.folds import Fold
 from trainer.progress import steps
 from trainer.sparse.learner import Learner
@@ -43,25 +42,17 @@ _STAGES: list[dict[str, Any]] = [
 class Trial:
     """One fold, ready to try settings on."""
 
-    def __init__(self, learner: Learner, fold: Fold) -> None:
-        self._learner, self._fold = learner, fold
-        self._vectors, self.strength = learner.embedding.embed(fold.check.served)
+    def __init__(self, fold: Fold, vocabulary: Ints, parameters: Parameters, seed: int) -> None:
+        self._learner = Learner(fold.learn, vocabulary, parameters, seed)
+        self._check, self._whole = fold.check, fold.check.take(~fold.partial)
 
-    def votes(self, parameters: Parameters, *, whole_only: bool = False) -> Votes:
-        learner = self._learner
-        table = Table(learner.table_features(parameters), learner.latlon, parameters)
-        vectors = self._vectors[~self._fold.partial] if whole_only else self._vectors
-        features = learner.features(vectors, parameters)
-        return join([table.vote(features[n : n + BLOCK]) for n in range(0, len(features), BLOCK)])
+    def estimate(self, parameters: Parameters) -> Estimates:
+        return SparseLocator(self._learner.contents(parameters)).estimate(self._check.served)
 
     def errors_km(self, parameters: Parameters) -> Floats:
-        truth = self._fold.check.take(~self._fold.partial)
-        answers = xyz_to_latlon(self.votes(parameters, whole_only=True).xyz)
-        return distance_km(*answers, truth.lat, truth.lon)
-
-
-def join(parts: Sequence[Votes]) -> Votes:
-    return Votes(*map(np.concatenate, zip(*parts, strict=True)))
+        """For the authors with all their posts."""
+        answers = SparseLocator(self._learner.contents(parameters)).estimate(self._whole.served)
+        return distance_km(answers.lat, answers.lon, self._whole.lat, self._whole.lon)
 
 
 def search(trials: list[Trial], start: Parameters, given: dict[str, Any]) -> Parameters:

@@ -70,7 +70,7 @@ def choose_areas(model: AreaModel, terms: Ints, offsets: Ints) -> tuple[Ints, In
 
 @inline
 def _doubt(model: AreaModel, scores: Floats, first: int, end: int, best: int) -> float:
-    """The expected root of the distance, which ranks errors better than the mean or the log."""
+    """The log of a rough radius. Averaging the distances' roots ranks errors best."""
     medoids, spread_km = model.medoids, model.spread_km
     total = weighted = 0.0
     for area in range(first, end):
@@ -81,4 +81,4 @@ def _doubt(model: AreaModel, scores: Floats, first: int, end: int, best: int) ->
             odds = np.exp(scores[area] - scores[best])
             total += odds
             weighted += odds * np.sqrt(np.sqrt(squared))
-    return float(np.log1p(weighted / total))
+    return float(np.log1p((weighted / total) ** 2))

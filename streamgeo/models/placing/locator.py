@@ -34,13 +34,15 @@ class PlacingLocator:
         return Estimates(lat, lon, doubt, found | in_vocabulary)
 
     def explain(self, tokens: Documents) -> list[Clue]:
+        """Each word's gain in the chosen area, over its gain in the average one."""
         model = self._areas
         area = choose_areas(model, *self._term_sets(tokens))[1][0]
         terms = self._terms.find(whole_words(tokens).values)
         weights = np.zeros(len(terms))
         for position in np.flatnonzero(terms >= 0):
             entries = slice(*model.gain_offsets[terms[position] : terms[position] + 2])
-            weights[position] = model.gains[entries][model.gain_areas[entries] == area].sum()
+            areas, gains = model.gain_areas[entries], model.gains[entries]
+            weights[position] = gains[areas == area].sum() - gains @ np.exp(model.log_prior[areas])
         return word_clues(tokens, weights)
 
     def _term_sets(self, tokens: Documents) -> tuple[Ints, Ints]:

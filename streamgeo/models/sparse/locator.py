@@ -18,22 +18,20 @@ from streamgeo.text.tokens import Documents, whole_words
 BLOCK = 256  # documents at a time, since each has a cosine with every row of the table
 
 
-class Verdict(NamedTuple):
-    """What turns votes into estimates."""
+class Prior(NamedTuple):
+    """What is known of an author who says nothing."""
 
-    centre: Floats  # the answer without evidence
-    doubt_weights: Floats  # for the `signs_of_error`
-    most_doubt: Floats
+    centre: list[float]  # x, y, z
+    scatter: float  # of all authors around it, as in `Votes`
+    faint: float  # the strength at which a document's own scatter counts as much as that
 
     def estimates(self, votes: Votes, strength: Floats) -> Estimates:
         evidence = strength > 0
         lat, lon = xyz_to_latlon(np.where(evidence[:, None], votes.xyz, self.centre))
-        doubt = (signs_of_error(votes, strength) * self.doubt_weights).sum(axis=1)
-        return Estimates(lat, lon, np.where(evidence, doubt, self.most_doubt), evidence)
-
-
-def signs_of_error(votes: Votes, strength: Floats) -> Floats:
-    return np.column_stack([np.log1p(votes.scatter), votes.similarity, np.log(strength + 1e-3)])
+        # A cosine ignores length, so even the faintest hint finds neighbours that agree.
+        trust = strength / (strength + self.faint)
+        scatter = trust * votes.scatter + (1 - trust) * self.scatter
+        return Estimates(lat, lon, np.log1p(scatter**2), evidence)
 
 
 class SparseLocator:
@@ -43,7 +41,7 @@ class SparseLocator:
         dictionaries = Dictionaries(*(arrays[name] for name in Dictionaries._fields))
         self._extractor = Extractor(dictionaries, parameters)
         self._table = Table(arrays["table_features"], arrays["table_latlon"], parameters)
-        self._verdict = Verdict(*(arrays[name] for name in Verdict._fields))
+        self._prior = Prior(**contents.settings["prior"])
 
     def estimate(self, tokens: Documents) -> Estimates:
         parts = [Estimates(np.empty(0), np.empty(0), np.empty(0), np.empty(0, bool))]
@@ -52,7 +50,7 @@ class SparseLocator:
             block = Documents(tokens.values[offsets[0] : offsets[-1]], offsets - offsets[0])
             vectors, strength = self._embedding.embed(block)
             votes = self._table.vote(self._extractor.features(vectors))
-            parts.append(self._verdict.estimates(votes, strength))
+            parts.append(self._prior.estimates(votes, strength))
         return Estimates.concatenate(parts)
 
     def explain(self, tokens: Documents) -> list[Clue]:

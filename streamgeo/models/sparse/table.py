@@ -17,7 +17,6 @@ _SHARPNESS = 5.0  # a neighbour weighs e to this times its cosine, in the denses
 class Votes(NamedTuple):
     xyz: Floats
     scatter: Floats  # the mean root of the neighbours' distances from the answer
-    similarity: Floats  # their mean cosine
 
 
 class Table:
@@ -61,9 +60,9 @@ def _at_least(cosines: Floats, highest: Floats) -> tuple[Ints, Floats]:
 @kernel
 def _vote(
     rows: Ints, cosines: Floats, points: Floats, cells: Ints, vote: int, reach_km: float
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[Floats, Floats]:
     queries, count = rows.shape
-    answers, scatter, similarity = np.zeros((queries, 3)), np.zeros(queries), np.zeros(queries)
+    answers, scatter = np.zeros((queries, 3)), np.zeros(queries)
     xyz, support = np.empty((3, count), np.float32), np.empty(count, np.float32)
     for query in range(queries):
         own = rows[query]
@@ -97,8 +96,7 @@ def _vote(
             for axis in range(3):
                 squared += (xyz[axis, n] - answers[query, axis]) ** 2
             scatter[query] += np.sqrt(np.sqrt(squared)) / count
-            similarity[query] += cosines[query, n] / count
-    return answers, scatter, similarity
+    return answers, scatter
 
 
 @inline
