@@ -7,6 +7,7 @@ from streamgeo.compiled import Floats
 from streamgeo.geo import FARTHEST_KM
 
 COVERAGE = 0.8
+_FARTHEST = np.log(FARTHEST_KM)
 _CHECKS_A_BIN = 250
 _MOST_BINS = 24
 _FEWEST_CHECKS = 4  # the largest of four errors covers a fifth 80% of the time
@@ -15,7 +16,7 @@ _FEWEST_CHECKS = 4  # the largest of four errors covers a fifth 80% of the time
 def calibrate(doubt: Floats, errors_km: Floats) -> Floats:
     """Two rows to interpolate between: doubts, and the logs of their radii in km."""
     if len(doubt) < _FEWEST_CHECKS:
-        return np.array([[0.0], [np.log(FARTHEST_KM)]])
+        return np.array([[0.0], [_FARTHEST]])
     bin_count = int(np.clip(len(doubt) // _CHECKS_A_BIN, min(3, len(doubt) // 20) or 1, _MOST_BINS))
     # Equal doubts share a bin, since they will get one radius.
     edges = np.quantile(doubt, np.arange(1, bin_count) / bin_count)
@@ -26,4 +27,6 @@ def calibrate(doubt: Floats, errors_km: Floats) -> Floats:
     log_radii = isotonic_regression(
         np.log(np.maximum(radii, 0.01)), weights=[inside.sum() for inside in members]
     ).x
+    if doubts[-1] < _FARTHEST:  # beyond what validation saw, lean on the locator's own radius
+        doubts, log_radii = [*doubts, _FARTHEST], np.append(log_radii, _FARTHEST)
     return np.array([doubts, log_radii], float)

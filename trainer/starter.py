@@ -5,8 +5,8 @@ import numpy as np
 from streamgeo.models.store import Contents
 from trainer.corpus import build_corpus
 from trainer.gazetteer.build import load_gazetteer
-from trainer.gazetteer.constants import STARTER_BLEND, STARTER_CALIBRATION
-from trainer.lm.learner import Choice, Described, Learner, Shape
+from trainer.gazetteer.constants import STARTER_BLEND, STARTER_CALIBRATION, STARTER_SHIFT
+from trainer.lm.learner import Choice, Described, Learner, Shape, Weighing
 from trainer.progress import stage
 from trainer.settings import Settings
 from trainer.training import assemble
@@ -14,7 +14,9 @@ from trainer.training import assemble
 
 def build_starter() -> Contents:
     return assemble(
-        describe_names().contents(Choice(blend=STARTER_BLEND)),
+        describe_names().contents(
+            Choice(weighing=Weighing(name_shift=STARTER_SHIFT), blend=STARTER_BLEND)
+        ),
         Settings(preset="starter"),
         np.array(STARTER_CALIBRATION),
         np.empty(0, np.int64),

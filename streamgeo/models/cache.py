@@ -12,7 +12,7 @@ from streamgeo.errors import ModelError
 from streamgeo.models import store
 
 # Raise this when the gazetteer or the starter model would come out differently.
-RECIPE = 1
+RECIPE = 2
 
 
 def cache_directory() -> Path:

@@ -15,7 +15,7 @@ class Estimates(NamedTuple):
 
     lat: Floats
     lon: Floats
-    doubt: Floats  # any score that grows with the likely error; calibration turns it into a radius
+    doubt: Floats  # the log of the locator's own rough radius in km, which calibration corrects
     has_evidence: Mask
 
     @classmethod

@@ -11,6 +11,7 @@ CELLS_A_DEGREE = 5
 COLUMNS = 360 * CELLS_A_DEGREE
 _KM_A_DEGREE = 111.2
 _TOWN_REACH_KM = 50.0
+_SAME_POINT_KM = 0.1
 _RINGS = (1, 3, 8)  # of cells around a point; the last spans about 180 km
 
 
@@ -61,6 +62,7 @@ def _nearest(
     for row in range(len(lat)):
         if not radius[row] < np.inf:
             continue
+        blur = min(max(radius[row] / 2, 1.0), 4.0) ** 2
         narrowing = np.cos(np.radians(lat[row]))
         town, closest, least, nearest, apart = -1, -1, np.inf, np.inf, np.inf
         for ring in _RINGS:
@@ -75,8 +77,9 @@ def _nearest(
                     squared = north * north + across * across
                     if squared < nearest:
                         closest, nearest = other, squared
-                    if (squared + 1) * points[other, 2] < least:
-                        town, least, apart = other, (squared + 1) * points[other, 2], squared
+                    extents = (squared + blur) * points[other, 2] * (squared > _SAME_POINT_KM**2)
+                    if extents < least:
+                        town, least, apart = other, extents, squared
             if town >= 0:
                 break
         if town < 0:

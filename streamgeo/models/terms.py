@@ -13,9 +13,10 @@ ANY_WORD_COUNT = 255
 _HANDLE_SALT = 0x15555AAAA555  # keeps @paris apart from the word
 
 # What surrounds a match, beside the flags of its first token.
-IN_LONGER_NAME = flag.FLAG_COUNT  # next to another capitalised word, as in "Paris Hilton"
-IN_LONGER_WORD = 2 * flag.FLAG_COUNT  # only a part of its word or tag
-CONTEXT_COUNT = 4 * flag.FLAG_COUNT
+IN_LONGER_WORD = flag.FLAG_COUNT  # only a part of its word or tag
+BEFORE_COMMA = 2 * flag.FLAG_COUNT  # and a capital after that, as in "Paris, Texas"
+ALONE = 4 * flag.FLAG_COUNT  # the post has at most one other word, so it reads like a tag
+CONTEXT_COUNT = 8 * flag.FLAG_COUNT
 
 
 class TermIndex(NamedTuple):
@@ -130,7 +131,7 @@ def _match(
     values, most_words = tokens.values, index.most_words
     count = 0
     for document in range(len(offsets) - 1):
-        covered = 0
+        covered, start, end = 0, tokens.offsets[document], tokens.offsets[document + 1]
         for candidate in range(found.offsets[document], found.offsets[document + 1]):
             term, span = known[candidate], found.spans[candidate]
             first, after = span >> 4, (span >> 4) + (span & 15)
@@ -140,9 +141,9 @@ def _match(
                 continue
             if not overlapping and count > offsets[document] and spans[count - 1] >> 4 == first:
                 count -= 1
-            covered = after
+            covered, alone = after, end - start <= after - first + 1
             terms[count], spans[count] = term, span
-            contexts[count] = _context(values, first, after, tokens.offsets[document + 1])
+            contexts[count] = _context(values, first, after, end) | ALONE * alone
             count += 1
         offsets[document + 1] = count
     return terms[:count], contexts[:count], spans[:count], offsets
@@ -160,15 +161,11 @@ def _word_count(tokens: Ints, first: int, after: int) -> int:
 @inline
 def _context(tokens: Ints, first: int, after: int, end: int) -> int:
     own = flags_of(tokens[first])
-    before = flags_of(tokens[first - 1]) if own & flag.JOINS else 0
     following = flags_of(tokens[after]) if after < end else 0
     if (own | following) & flag.GLUED:
         return int(own | IN_LONGER_WORD)
-    joined_capital = flag.JOINS | flag.CAPITAL
-    if following & joined_capital == joined_capital or (
-        before & (flag.CAPITAL | flag.OPENS) == flag.CAPITAL and not own & flag.CUED
-    ):
-        return int(own | IN_LONGER_NAME)
+    if following & flag.AFTER_COMMA and following & (flag.CAPITAL | flag.UPPER):
+        return int(own | BEFORE_COMMA)
     return int(own)
 
 

@@ -191,7 +191,7 @@ def _after_sign(kind: int, code: int, last: int, pending: int) -> int:
     if kind == kinds.AT_SIGN:
         return flag.CUED
     if kind == kinds.COMMA:
-        return flag.AFTER_COMMA
+        return flag.AFTER_COMMA | pending & flag.JOINS
     return flag.OPENS if kind == kinds.STOP else pending & (flag.OPENS | flag.CUED)
 
 

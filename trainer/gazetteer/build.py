@@ -14,7 +14,7 @@ from streamgeo.models.store import Contents
 from streamgeo.text.tokens import Documents
 from trainer.clusters import leaders, nearest
 from trainer.gazetteer.constants import WEIGHTS
-from trainer.gazetteer.senses import context_features, list_senses, place_features, weigh
+from trainer.gazetteer.senses import context_features, list_senses, place_features, renown, weigh
 from trainer.progress import stage
 
 CREDIT = "GeoNames (CC BY 4.0), Unicode CLDR (Unicode License), wordfreq (CC BY-SA 4.0)"
@@ -99,7 +99,8 @@ def _build() -> Contents:
 
     stage("  3/3 grouping towns into areas")
     xyz = latlon_to_xyz(atlas.lat, atlas.lon)
-    share = np.exp(weigh(place_features(atlas), WEIGHTS))[:count]
+    preference = weigh(place_features(atlas), WEIGHTS) - WEIGHTS["behind_namesake"] * renown(atlas)
+    share = np.exp(preference[:count])
     extent_km = 1 + 0.006 * np.sqrt(atlas.population[:count])
     heads = leaders(xyz, share, AREA_KM)
     area = nearest(xyz, xyz[heads])

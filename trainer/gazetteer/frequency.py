@@ -1,41 +1,68 @@
-"""How often a name turns up as ordinary words, from wordfreq's lists."""
+"""How often a name is written, and how much of that is not about its places."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import wordfreq
 
-from streamgeo.compiled import Floats, Ints
+from streamgeo.compiled import Floats, Ints, Mask
 from streamgeo.models.terms import TermIndex
 from streamgeo.text.tokenizer import tokenize_names
 from streamgeo.text.tokens import HASH_MASK, Documents, whole_words
+from trainer.gazetteer.sources import TOWN, Atlas
 
 RAREST = 1e-8
 _SHARE_BESIDE_ENGLISH = 0.3
 _PHRASE_AFFINITY = 10.0  # words that make a name follow each other more often than by chance
+# A town with all of a language's speakers would be about one word in fifty.
+_SELF_REGARD = 0.02
+_REGARD_FOR_OTHERS = 3e-12  # for each inhabitant of a foreign place
+_MOST_REGARD = 6e-4
 
 
-def ordinary_frequency(names: Documents, keys: Ints) -> Floats:
-    """For each tokenized name, its frequency as one word plus that of its words in a row."""
-    index, frequencies = _word_list()
-
-    def look_up(hashes: Ints) -> Floats:
-        return np.asarray(frequencies[index.find(hashes)])
-
-    logs = np.log(np.maximum(look_up(names.values & HASH_MASK), RAREST))
-    in_a_row = np.exp(np.bincount(names.owners, logs, names.size)) * _PHRASE_AFFINITY
-    return np.asarray(look_up(keys) + np.where(names.lengths > 1, in_a_row, 0))
+class Frequencies(NamedTuple):
+    written: Floats  # in the language where it is commonest
+    excess: Floats  # the most that any language uses it, over what its places account for
+    native: Mask  # whether the place's own people write it about as often as one would expect
 
 
-def _word_list() -> tuple[TermIndex, Floats]:
-    keys, frequencies = [], []
+def name_frequencies(atlas: Atlas, names: Documents, keys: Ints, place: Ints) -> Frequencies:
+    """For each sense: a tokenized name, its hash, and the place that it names."""
+    distinct, name = np.unique(np.append(keys, names.values & HASH_MASK), return_inverse=True)
+    name, parts = name[: len(keys)], name[len(keys) :]
+    index = TermIndex.build(distinct)
+    people = np.bincount(atlas.country[atlas.rank == TOWN], atlas.population[atlas.rank == TOWN])
+    population, country = atlas.population[place], atlas.country[place]
+    abroad = np.bincount(name, population, len(distinct)) * _REGARD_FOR_OTHERS
+
+    written, excess = np.zeros(len(distinct)), np.zeros(len(distinct))
+    native = np.zeros(len(keys), bool)
+    for language, words, frequency in _word_lists():
+        found = index.find(words)
+        listed = np.zeros(len(distinct) + 1)  # the last takes the words that are in no name
+        np.maximum.at(listed, found, frequency)
+        spoken = np.array([language in languages for languages in atlas.languages])
+        at_home = np.flatnonzero(spoken[country])
+        due = np.minimum(_SELF_REGARD * population[at_home] / people[spoken].sum(), _MOST_REGARD)
+        if language != "en":  # GeoNames' primary names are the English ones already
+            native[at_home] |= listed[name[at_home]] > due / 10
+        found = found[found >= 0]
+        expected = (np.bincount(name[at_home], due, len(distinct)) + abroad)[found] + RAREST
+        share = 1 if language == "en" else _SHARE_BESIDE_ENGLISH
+        written[found] = np.maximum(written[found], listed[found] * share)
+        excess[found] = np.maximum(excess[found], listed[found] * share / expected)
+
+    logs = np.log(np.maximum(written[parts], RAREST))
+    in_a_row = np.exp(np.bincount(names.owners, logs)) * _PHRASE_AFFINITY * (names.lengths > 1)
+    phrase_excess = in_a_row / (abroad[name] + RAREST)
+    return Frequencies(written[name] + in_a_row, np.maximum(excess[name], phrase_excess), native)
+
+
+def _word_lists() -> Iterator[tuple[str, Ints, Floats]]:
     for language, path in wordfreq.available_languages("best").items():
-        english = language == "en"
-        bands = wordfreq.read_cBpack(path)[: None if english else 600]  # a band is a centibel
+        bands = wordfreq.read_cBpack(path)[: None if language == "en" else 600]  # of a centibel
         words = whole_words(tokenize_names([word for band in bands for word in band]))
-        each = np.repeat(10 ** (-np.arange(len(bands)) / 100), [len(band) for band in bands])
+        frequency = np.repeat(10 ** (-np.arange(len(bands)) / 100), [len(band) for band in bands])
         single = words.lengths == 1
-        keys.append(words.values[words.offsets[:-1][single]])
-        frequencies.append(each[single] * (1 if english else _SHARE_BESIDE_ENGLISH))
-    distinct, word = np.unique(np.concatenate(keys), return_inverse=True)
-    highest = np.zeros(len(distinct) + 1)  # the last stands for unknown words
-    np.maximum.at(highest, word, np.concatenate(frequencies))
-    return TermIndex.build(distinct), highest
+        yield language, words.values[words.offsets[:-1][single]], frequency[single]

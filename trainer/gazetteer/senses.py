@@ -5,12 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamgeo.compiled import Array, Floats, Ints, Mask
-from streamgeo.models.terms import CONTEXT_COUNT, IN_LONGER_NAME, IN_LONGER_WORD
+from streamgeo.models.terms import ALONE, BEFORE_COMMA, CONTEXT_COUNT, IN_LONGER_WORD
 from streamgeo.text import tokens as flag
 from streamgeo.text.tokenizer import tokenize_names
 from streamgeo.text.tokens import whole_words
-from trainer.gazetteer.frequency import RAREST, ordinary_frequency
-from trainer.gazetteer.sources import ALTERNATE, CODE, COUNTRY, COUNTY, STATE, TOWN, Atlas
+from trainer.gazetteer.frequency import RAREST, name_frequencies
+from trainer.gazetteer.sources import (
+    ALTERNATE,
+    CODE,
+    COUNTRY,
+    COUNTY,
+    QUALIFIED,
+    STATE,
+    TOWN,
+    Atlas,
+)
 
 Features = dict[str, Array]
 _LETTERS_A_SYLLABLE = 2.5
@@ -31,13 +40,17 @@ def weigh(features: Features, weights: dict[str, float]) -> Floats:
     return np.asarray(sum(weights[name] * values for name, values in features.items()))
 
 
+def renown(atlas: Atlas) -> Floats:
+    """A famous town has many people, and a name in many languages."""
+    return np.asarray(np.log(atlas.population) + np.log1p(atlas.name_count))
+
+
 def place_features(atlas: Atlas) -> Features:
     towns = atlas.rank == TOWN
     listed = np.bincount(atlas.country[towns])
     people = np.bincount(atlas.country[towns], atlas.population[towns])
     return {
         "log_population": np.log(atlas.population / 1e5),
-        "log_name_count": np.log1p(atlas.name_count),  # a famous town has a name in each language
         # Where GeoNames lists even hamlets, more people are online.
         "log_country_detail": np.log((listed + 5) / (people + 2e5) * 2e4)[atlas.country],
         "county": atlas.rank == COUNTY,
@@ -64,20 +77,33 @@ def list_senses(atlas: Atlas) -> Senses:
     )
     rows = order[~repeated]
 
-    frequency = ordinary_frequency(tokens.take(rows), key[rows])
-    log_frequency = np.log(np.maximum(frequency, RAREST) / 1e-6)
-    is_code = atlas.form[rows] == CODE
-    features = {name: values[atlas.place[rows]] for name, values in place_features(atlas).items()}
+    place, script = atlas.place[rows], script[tokens.offsets[rows]]
+    frequencies = name_frequencies(atlas, tokens.take(rows), key[rows], place)
+    form = atlas.form[rows]
+    is_code = form == CODE
+    is_latin = np.array([atlas.names[row][0] < "\u0370" for row in rows.tolist()])
+    # Another script has one name for a place, where the Latin list has nicknames and relics.
+    obscure = (form == ALTERNATE) & is_latin & ~frequencies.native
+    features = {name: values[place] for name, values in place_features(atlas).items()}
+    # A name in its own language is written by locals, however few of them GeoNames suggests.
+    detail = features["log_country_detail"]
+    detail[frequencies.native & ~is_latin] = np.maximum(detail[frequencies.native & ~is_latin], 0.5)
+    name = np.unique(key[rows], return_inverse=True)[1]
+    standing = renown(atlas)[place] - 2 * obscure
+    greatest = np.full(name[-1] + 1, -np.inf)
+    np.maximum.at(greatest, name, standing)
     features |= {
+        "behind_namesake": greatest[name] - standing,
         "base": np.ones(len(rows)),
-        "alternate": atlas.form[rows] == ALTERNATE,
-        "log_frequency_if_rare": np.minimum(log_frequency, 0),
-        "log_frequency_if_common": np.maximum(log_frequency, 0),
+        "alternate": obscure,
+        "log_frequency": np.log(np.maximum(frequencies.written, RAREST) / 1e-6),
+        "log_excess": np.log1p(frequencies.excess),
+        "rarely_ordinary": 1 / (1 + frequencies.excess / 4),
         "shortness": 5 / length[rows],
-        "several_words": (tokens.lengths[rows] > 1)
-        & (script[tokens.offsets[rows]] < flag.SYLLABLE),
+        "several_words": (tokens.lengths[rows] > 1) & (script < flag.SYLLABLE),
+        "qualified": form == QUALIFIED,
         "code": is_code,
-        "state_code": is_code & (atlas.rank[atlas.place[rows]] != TOWN),
+        "state_code": is_code & (atlas.rank[place] != TOWN),
     }
     return Senses(key[rows], atlas.place[rows], tokens.lengths[rows], is_code, features)
 
@@ -89,17 +115,17 @@ def context_features(is_code: bool) -> Features:
     def has(bits: int) -> Mask:
         return np.asarray(context & bits != 0)
 
-    prose, capital = ~has(flag.TAG), has(flag.CAPITAL)
+    prose, capital = ~has(flag.TAG | ALONE), has(flag.CAPITAL)
     shouted = has(flag.UPPER) & is_code
     return {
         "tag": ~prose,
-        # In a script without capitals, a name is halfway between the two spellings.
-        "capital": prose * (capital & ~has(flag.OPENS)) + prose * has(flag.SCRIPT) / 2,
+        "capital": prose & ((capital & ~has(flag.OPENS)) | has(flag.SCRIPT)),  # or cannot have one
         "opening_capital": prose & ((capital & has(flag.OPENS)) | (has(flag.UPPER) & ~shouted)),
         "after_cue": has(flag.CUED),
         "after_comma": has(flag.AFTER_COMMA) & capital,
-        "in_longer_name": has(IN_LONGER_NAME),
-        "in_longer_word": has(IN_LONGER_WORD),
+        "before_comma": has(BEFORE_COMMA) & capital,
+        "in_longer_word": has(IN_LONGER_WORD) & ~has(flag.TAG),
+        "in_longer_tag": has(IN_LONGER_WORD) & has(flag.TAG),
         "code_in_capitals": shouted,
         "code_after_comma": shouted & has(flag.AFTER_COMMA),
     }
