@@ -10,9 +10,10 @@ import pytest
 
 def tool(*names):
     """The path of the first of these that is on PATH."""
-    for path in filter(None, map(shutil.which, names)):
-        return path
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")
+    return path
 
 
 def fetch(address, body=None, **headers):
