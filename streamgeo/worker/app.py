@@ -5,7 +5,7 @@ import gc
 import logging
 import signal
 import time
-from collections.abc import Mapping, Set
+from collections.abc import Awaitable, Callable, Set
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 
@@ -39,7 +39,6 @@ class Worker:
         self._app = BatchApp(settings)
         self._authors = AuthorTable(self._app, settings, self._writer)
         self._topics: Set[str] = set(settings.topics.inputs)
-        self._lag: Mapping[TP, int] = {}
 
         stages = Stages(settings, self._models, self._authors, self._writer, self._metrics)
         handlers: dict[str, Handler] = {
@@ -68,7 +67,8 @@ class Worker:
             if self._models.need_authors or await self._authors_topic_exists():
                 await self._take_up_authors()
             await stack.enter_async_context(self._writer)
-            stack.callback(asyncio.create_task(self._chores()).cancel)
+            for chore in (self._health.warn_if_stalled, self._show_lag, self._swap_models):
+                stack.callback(asyncio.create_task(_regularly(chore)).cancel)
             self._health.enter("joining the group")
             _quieten_garbage_collector()
             await self._app.consume(self)
@@ -82,11 +82,9 @@ class Worker:
         restoring = partial(self._health.enter, "restoring authors")
         await self._authors.hold(ours, unbroken=unbroken, on_progress=restoring)
 
-    async def on_round(self, lag: Mapping[TP, int] | None) -> None:
-        if lag is not None:
-            await self._authors.expire_some()
-            self._lag = lag
-            self._health.progress()
+    async def on_progress(self) -> None:
+        await self._authors.expire_some()
+        self._health.progress()
 
     async def _timed(self, handler: Handler, batch: Batch) -> None:
         began = time.perf_counter()
@@ -103,18 +101,28 @@ class Worker:
             await self._authors.create_topics()
             self._topics = self._topics | {self._settings.authors_topic}
 
-    async def _chores(self) -> None:
-        while True:
-            await asyncio.sleep(CHORE_SECONDS)
-            self._health.warn_if_stalled()
-            self._metrics.show_lag(self._lag)
-            if await self._models.look_for_new():
-                try:
-                    if self._models.need_authors:
-                        await self._take_up_authors()
-                    self._models.swap()
-                except BrokerError as error:
-                    log.error("a new model waits for its topics", extra={"cause": str(error)})
+    async def _show_lag(self) -> None:
+        if (lag := await self._app.lag()) is not None:
+            self._metrics.show_lag(lag)
+
+    async def _swap_models(self) -> None:
+        if await self._models.look_for_new():
+            try:
+                if self._models.need_authors:
+                    await self._take_up_authors()
+                self._models.swap()
+            except BrokerError as error:
+                log.error("a new model waits for its topics", extra={"cause": str(error)})
+
+
+async def _regularly(chore: Callable[[], Awaitable[None] | None]) -> None:
+    while True:
+        await asyncio.sleep(CHORE_SECONDS)
+        try:
+            if unfinished := chore():
+                await unfinished
+        except Exception:
+            log.exception("a chore failed", extra={"chore": chore.__name__})
 
 
 def _quieten_garbage_collector() -> None:

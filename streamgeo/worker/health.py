@@ -52,7 +52,7 @@ class Health:
 
     def _stall(self, limit: float) -> str | None:
         seconds = time.monotonic() - self._since
-        return f"no progress for {seconds:.0f} seconds" if seconds > limit else None
+        return f"no progress for {seconds:.0f} s" if seconds > limit else None
 
 
 @asynccontextmanager

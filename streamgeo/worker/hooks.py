@@ -52,8 +52,8 @@ class Owner(Protocol):
     async def on_assigned(self, partitions: Set[TP], *, unbroken: bool) -> None:
         """Comes before their first batch. `unbroken`: nobody else had those that were ours."""
 
-    async def on_round(self, lag: Mapping[TP, int] | None) -> None:
-        """A fetch has been handled. `lag` is None if Kafka has not been heard from."""
+    async def on_progress(self) -> None:
+        """A fetch has been handled, even an empty one, and Kafka is answering."""
 
 
 @dataclass
@@ -71,7 +71,7 @@ class _Fetch:
     tenure: _Tenure
     batches: list[Batch]
     positions: dict[TP, int]
-    lag: dict[TP, int] | None
+    answered: bool
 
 
 @dataclass
@@ -139,7 +139,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
         self._ensure_consumer()._fetcher._records = _RawRecords()
 
     async def on_thread_stop(self) -> None:
-        with suppress(TimeoutError):  # leaving the group is a courtesy that needs a broker
+        # Without a broker, aiokafka either waits or lets the cancellation of its own task escape.
+        with suppress(TimeoutError, asyncio.CancelledError):
             await asyncio.wait_for(super().on_thread_stop(), CONTACT_SECONDS)
 
     def begin_tenure(self, partitions: set[TP]) -> None:
@@ -163,7 +164,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
                 await asyncio.sleep(0.02)
                 return None
             if not tenure.begun:
-                return _Fetch(tenure, [], {}, None)
+                return _Fetch(tenure, [], {}, answered=False)
             fetched = await consumer._fetcher.fetched_records((), 0, BATCH_MESSAGES)
             if not fetched:
                 await asyncio.wait([consumer._fetcher._create_fetch_waiter()], timeout=POLL_SECONDS)
@@ -172,19 +173,31 @@ class _Thread(driver.AIOKafkaConsumerThread):
                 fetched = await consumer._fetcher.fetched_records((), 0, BATCH_MESSAGES)
         return _Fetch(tenure, _batches(fetched), *self._standing())
 
-    def _standing(self) -> tuple[dict[TP, int], dict[TP, int] | None]:
-        """Each partition's position, and its lag if Kafka is answering."""
+    def _standing(self) -> tuple[dict[TP, int], bool]:
+        """Each partition's position, and whether Kafka is answering."""
         consumer = self._ensure_consumer()
         assignment = consumer._subscription.subscription.assignment
         states = {TP(*partition): assignment.state_value(partition) for partition in assignment.tps}
         positions = {tp: state.position for tp, state in states.items() if state.has_valid_position}
-        answered = max((state.timestamp or 0 for state in states.values()), default=np.inf) / 1000
-        if consumer._coordinator.coordinator_id is None or time.time() > answered + CONTACT_SECONDS:
-            return positions, None
-        ends = {tp: states[tp].highwater for tp in positions}
-        return positions, {
-            tp: max(end - positions[tp], 0) for tp, end in ends.items() if end is not None
-        }
+        heard = max((state.timestamp or 0 for state in states.values()), default=np.inf) / 1000
+        in_group = consumer._coordinator.coordinator_id is not None
+        return positions, in_group and time.time() < heard + CONTACT_SECONDS
+
+    async def lag(self, handled: Mapping[TP, int]) -> dict[TP, int]:
+        """Asked of Kafka, since the fetches of a stuck worker would never show it grow."""
+        consumer = self._ensure_consumer()
+        partitions = list(consumer.assignment())
+        if not partitions:
+            return {}
+        async with asyncio.timeout(CONTACT_SECONDS):
+            lag = {}
+            for partition, end in (await consumer.end_offsets(partitions)).items():
+                position = handled.get(partition)
+                if position is None:
+                    start = (await consumer.beginning_offsets([partition]))[partition]
+                    position = max(start, await consumer.committed(partition) or 0)
+                lag[TP(*partition)] = max(end - position, 0)
+            return lag
 
     async def skip_backlog(self, partitions: Iterable[TP]) -> None:
         """Start at the end where the group has no offset yet, and commit that at once."""
@@ -252,6 +265,12 @@ class BatchConsumer(driver.Consumer):
             await self.finish(self._tenure)
             rounds.cancel()
 
+    async def lag(self) -> dict[TP, int] | None:
+        """The messages not yet handled in each of our partitions, if Kafka says."""
+        with suppress(TimeoutError, errors.KafkaError):
+            return cast(dict[TP, int], await self._thread.call_thread(self._thread.lag, self._safe))
+        return None
+
     async def finish(self, tenure: _Tenure | None) -> None:
         """Let the round in hand end, commit, and take up nothing more of this tenure."""
         if tenure is None or tenure.ended:
@@ -299,7 +318,8 @@ class BatchConsumer(driver.Consumer):
         self._safe = fetch.positions
         if time.monotonic() >= self._next_commit:
             await self._commit_safe()
-        await owner.on_round(fetch.lag)
+        if fetch.answered:
+            await owner.on_progress()
 
     async def _begin(self, tenure: _Tenure, owner: Owner) -> None:
         earlier, self._tenure = self._tenure, tenure
@@ -365,6 +385,7 @@ class BatchApp(faust.App):
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self._consuming = False
         super().__init__(
             settings.group,
             loop=asyncio.get_running_loop(),
@@ -393,9 +414,14 @@ class BatchApp(faust.App):
         try:
             await self.start()
             self.flow_control.resume()
+            self._consuming = True
             await cast(BatchConsumer, self.consumer).consume(owner)
         finally:
+            self._consuming = False
             await self.stop()
+
+    async def lag(self) -> dict[TP, int] | None:
+        return await cast(BatchConsumer, self.consumer).lag() if self._consuming else None
 
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker_consumer, self)

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import urllib.error
 import urllib.request
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from streamgeo.kafka.broker import free_port
 from streamgeo.kafka.cluster import admin_client, partition_counts
+from streamgeo.kafka.settings import BrokerError
 from tests.support.kafka import fresh_topics, received, send, until
 
 WORKER = ("-m", "streamgeo", "worker")
@@ -110,10 +112,11 @@ class Deployment:
         self.workers.append(WorkerProcess(arguments, log_path, environment))
         return self.workers[-1]
 
-    def send(self, messages, topic=None):
+    def send(self, messages, topic=None, key=None):
         """Dictionaries are sent as JSON, keyed by their author; anything else as it is."""
         values = [json.dumps(m).encode() if isinstance(m, dict) else m for m in messages]
-        keys = [str(m.get("user") if isinstance(m, dict) else None).encode() for m in messages]
+        users = [m.get("user") if isinstance(m, dict) else None for m in messages]
+        keys = [key or str(user).encode() for user in users]
         send(self.connection, topic or self.topics.tweets, values, keys)
 
     def backlog(self):
@@ -126,7 +129,8 @@ class Deployment:
         def settled():
             running = [worker for worker in self.workers if worker.process.poll() is None]
             assert running, f"no worker is left:\n{self.workers[-1].log}"
-            return self.backlog() == 0
+            with suppress(BrokerError):  # a new broker takes a moment to serve groups
+                return self.backlog() == 0
 
         until(settled, seconds)
 
