@@ -32,7 +32,8 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=family)
     except OSError as error:
-        cause = os.strerror(error.errno).lower() if (error.errno or 0) > 0 else "no such address"
+        number = error.errno or 0  # below 0 when the name does not resolve
+        cause = os.strerror(number).lower() if number > 0 else "no such address"
         raise SettingsError(f"the map cannot have port {port} of {host}: {cause}") from error
 
 

@@ -12,6 +12,7 @@ from streamgeo.dashboard.window import Points, Window
 MOST_CELLS = 16_384  # in the grid; most of them are empty, and are not sent
 MOST_ARRIVALS = 30
 MOST_PLACES = 24
+LEAST_FOR_EXTENT = 50
 _CELLS_A_TILE = 4  # as a power of two: 16 across 256 pixels
 _MERCATOR_LIMIT = 85.0511
 
@@ -36,10 +37,11 @@ def view(window: Window, viewport: Viewport) -> dict[str, Any]:
     lat, lon = standing.points.lat, standing.points.lon
     inside = (lat >= viewport.south) & (lat <= viewport.north)
     inside &= (lon >= viewport.west) & (lon <= viewport.east)
-    points = Points(*(column[inside] for column in standing.points))
+    points = Points._make(column[inside] for column in standing.points)
     return {
         "answers": standing.answers,
         "located": len(lat),
+        "extent": _extent(standing.points),
         "cells": _cells(window, points, viewport),
         "places": _top_places(window, points),
         "arrivals": _arrivals(points),
@@ -47,11 +49,21 @@ def view(window: Window, viewport: Viewport) -> dict[str, Any]:
     }
 
 
+def _extent(points: Points) -> list[list[float]] | None:
+    """South-west and north-east corners of all but the strays, once there are enough to tell."""
+    if len(points.lat) < LEAST_FOR_EXTENT:
+        return None
+    step = len(points.lat) // 5000 + 1
+    corners = np.quantile([points.lat[::step], points.lon[::step]], [0.02, 0.98], axis=1)
+    return list(corners.round(2).tolist())
+
+
 def _cells(window: Window, points: Points, viewport: Viewport) -> list[dict[str, Any]]:
     """Counts on a grid that is square on the screen, each at the mean of its points."""
-    corners = np.array([[viewport.south, viewport.north], [viewport.west, viewport.east]], float)
+    parallels = np.array([viewport.south, viewport.north], float)
+    meridians = np.array([viewport.west, viewport.east], float)
     for level in range(viewport.zoom + _CELLS_A_TILE, -1, -1):
-        (bottom, top), (left, right) = _grid(*corners, level)
+        (bottom, top), (left, right) = _grid(parallels, meridians, level)
         width = right - left + 1
         if width * (top - bottom + 1) <= MOST_CELLS:
             break

@@ -20,7 +20,7 @@ class Child:
 
     def __init__(self, scratch: Path, *arguments: str | Path) -> None:
         self._name = arguments[0]
-        self._command = [sys.executable, "-I", guard.__file__, scratch]
+        self._command: list[str | Path] = [sys.executable, "-I", guard.__file__, scratch]
         self._command += [sys.executable, "-P", "-m", "streamgeo", *arguments]
 
     def __enter__(self) -> Self:

@@ -34,7 +34,7 @@ def test_answers_arrive_and_tombstones_take_them_away(page, dashboard):
 
     page.locator("#places button", has_text="Oslo").click()
     expect(page.locator("#places .name")).to_have_text(["Oslo Norway"])
-    expect(page.locator(".country", has_text="Sweden")).to_have_count(1)
+    expect(page.locator(".town")).to_have_text("Oslo")
     # At this zoom and latitude a pixel is 613 m, and the radius is 25 km.
     until(lambda: abs(page.locator(".arrival").bounding_box()["width"] - 82) < 6, 30)
 
@@ -42,6 +42,8 @@ def test_answers_arrive_and_tombstones_take_them_away(page, dashboard):
     expect(page.locator(".arrival")).to_have_count(0)
     expect(page.locator("body")).not_to_contain_text("Oslo")
     until(lambda: not painted(page, "dots"))
+    page.get_by_role("button", name="Zoom out").click(modifiers=["Shift"])
+    expect(page.locator(".country", has_text="Sweden")).to_have_count(1)
     assert all(address.startswith(dashboard.address) for address in page.requested)
 
     dashboard.process.terminate()
@@ -75,3 +77,19 @@ def test_markup_stays_text_and_a_typed_post_lands(page, dashboard):
     page.set_viewport_size({"width": 360, "height": 740})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     expect(page.locator("#map")).to_be_in_viewport(ratio=1)
+
+
+def test_the_view_follows_the_answers_until_someone_steers(page, dashboard):
+    dashboard.publish(*(message(number, OSLO) for number in range(200)), message("stray", LIMA))
+    page.goto(dashboard.address)
+    expect(page.locator("#places .name")).to_have_text(["Oslo Norway"])
+
+    dashboard.publish(*(message(number, LIMA) for number in range(200, 500)))
+    expect(page.locator("#places .name")).to_have_text(["Lima Peru", "Oslo Norway"])
+
+    page.locator("#places button", has_text="Lima").click()
+    expect(page.locator("#places .name")).to_have_text(["Lima Peru"])
+    dashboard.publish(message("more", OSLO))
+    expect(page.locator("#answers")).to_have_text("502")
+    page.wait_for_timeout(1500)  # long enough for a move, and the frame after it
+    assert page.locator("#places .name").all_inner_texts() == ["Lima Peru"]

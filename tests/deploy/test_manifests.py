@@ -115,3 +115,13 @@ def test_each_alert_fires_when_it_should_and_only_then():
     tests = yaml.safe_load((folder / "alerts.test.yml").read_text())["tests"]
     cases = {(c["alertname"], "exp_alerts" in c) for test in tests for c in test["alert_rule_test"]}
     assert cases == {(rule["alert"], fires) for rule in group["rules"] for fires in (True, False)}
+
+
+def test_the_documented_override_merges(tmp_path):
+    page = (ROOT / "docs/deployment.md").read_text()
+    (override := tmp_path / "override.yml").write_text(page.split("```yaml\n")[1].split("```")[0])
+    files = ("--file=docker-compose.yml", f"--file={override}")
+    merged = json.loads(output_of(tool("docker-compose"), *files, "config", "--format=json"))
+    for name in ("worker", "map"):
+        variables = merged["services"][name]["environment"]
+        assert variables.keys() == {"STREAMGEO_BROKER", "STREAMGEO_HOST", "STREAMGEO_MODEL"}

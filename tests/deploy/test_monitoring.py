@@ -72,6 +72,7 @@ def test_every_query_returns_data(deployment, tiny_model, tmp_path):
 
         start(
             prometheus,
+            "--log.level=warn",
             f"--config.file={local_configuration(tmp_path, ports)}",
             f"--storage.tsdb.path={tmp_path / 'series'}",
             f"--web.listen-address=127.0.0.1:{ports['prometheus']}",

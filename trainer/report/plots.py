@@ -19,7 +19,6 @@ from trainer.report.countries import country_outlines
 MODEL, ANSWERS, BASELINE = "#1f5fd0", "#0f9d8a", "#8793a3"
 PROMISED_COVERAGE = 0.8
 
-_STYLE = {"svg.hashsalt": "streamgeo"}  # the same evaluation gives the same page
 _KILOMETRES = FuncFormatter(lambda km, _: f"{km:,g}")
 _SQUARES_ACROSS = 110
 _SMALLEST_SQUARE = {"post": 0.01, "author": 0.1}  # degrees: a report must not show anyone's door
@@ -52,7 +51,9 @@ def calibration(evaluation: Evaluation) -> str:
     axes.axhline(PROMISED_COVERAGE, color=BASELINE, linestyle="--", label="Promised")
     middles, shares = [np.median(radii[g]) for g in groups], [inside[g].mean() for g in groups]
     axes.plot(middles, shares, "o-", color=MODEL, linewidth=2, label="Measured")
-    axes.set_xlim(min(middles) / 3.2, max(middles) * 3.2)  # a decade at least, so that it has ticks
+    axes.set_xlim(
+        float(middles[0] / 3.2), float(middles[-1] * 3.2)
+    )  # a decade at least, so that it has ticks
     figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
     return _address(figure)
 
@@ -70,22 +71,23 @@ def error_map(evaluation: Evaluation) -> str:
     )
     by_square = np.split(evaluation.errors_km[np.argsort(square.ravel())], counts.cumsum()[:-1])
     medians = np.array([_median_of_answers(errors) for errors in by_square])
-    centres = (corners + 0.5) * steps
+    east, north = ((corners + 0.5) * steps).T
     areas = 12 + 110 * np.sqrt((counts - 1) / counts.max())
 
     figure = Figure(figsize=(11, 5.4), layout="constrained")
     axes = figure.add_subplot(xticks=[], yticks=[], aspect=1 / squeeze, facecolor="#e9f0f7")
     axes.spines[:].set_visible(False)
-    middle = (centres.min(axis=0) + centres.max(axis=0)) / 2
+    middle = (east.min() + east.max()) / 2, (north.min() + north.max()) / 2
     axes.set_xlim(middle[0] - width / squeeze / 2, middle[0] + width / squeeze / 2)
     axes.set_ylim(middle[1] - width / 4, middle[1] + width / 4)
     _draw_countries(axes)
     silent = np.isnan(medians)
-    axes.scatter(*centres[silent].T, areas[silent], "none", edgecolors=BASELINE, linewidths=0.8)
+    axes.scatter(east[silent], north[silent], areas[silent], "none", edgecolors=BASELINE, lw=0.8)
     shown = np.flatnonzero(~silent)
     shown = shown[np.argsort(-counts[shown], kind="stable")]  # small dots on top
     dots = axes.scatter(
-        *centres[shown].T,
+        east[shown],
+        north[shown],
         areas[shown],
         np.maximum(medians[shown], 0.1),
         cmap="plasma",
@@ -130,6 +132,6 @@ def _chart(across: str, up: str) -> tuple[Figure, Axes]:
 
 def _address(figure: Figure) -> str:
     picture = io.BytesIO()
-    with mpl.rc_context(_STYLE):
+    with mpl.rc_context({"svg.hashsalt": "streamgeo"}):  # so that its ids are the same each time
         figure.savefig(picture, format="svg", dpi=150, metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"

@@ -3,9 +3,10 @@
 import { drawCountries } from "./basemap.js";
 import { element, posts, whereabouts } from "./text.js";
 
-const WORLD = [[-48, -150], [66, 172]];
+const WORLD = [[-48, -160], [66, 178]];
 const RAMP = [[56, 130, 246], [192, 110, 240], [255, 122, 110], [255, 214, 110]]; // as in .ramp
 const COUNTRY_NAMES_ZOOM = 4;
+const CLOSEST_FOLLOWING_ZOOM = 9;
 const animate = !matchMedia("(prefers-reduced-motion: reduce)").matches;
 
 const map = L.map("map", {
@@ -65,6 +66,9 @@ function colour(heat) {
   return `rgb(${mixed.map(Math.round)})`;
 }
 
+/** Dots are small on a phone's view of the world, and grow as the map gets emptier. */
+const dotScale = () => Math.min(0.6 + 0.2 * map.getZoom(), 1.7);
+
 const showCells = keyedLayers(
   (cell) => cell.key,
   (cell) =>
@@ -74,7 +78,7 @@ const showCells = keyedLayers(
     ),
   (dot, cell) => {
     const color = colour(cell.heat);
-    const radius = (1.8 + 4.2 * cell.heat) * (map.getZoom() < 1.5 ? 0.7 : 1);
+    const radius = (1.7 + 4.3 * cell.heat ** 2.5) * dotScale();
     Object.assign(dot, { cell }).setLatLng(cell).setStyle({ color, radius, weight: radius * 1.5 });
   },
 );
@@ -108,8 +112,26 @@ function withRoom(labels) {
   });
 }
 
+// The view follows the answers until someone steers it.
+let steered = false;
+let restUntil = 0; // a move asks for a frame, which must not move it again at once
+for (const type of ["pointerdown", "wheel", "keydown"]) {
+  map.getContainer().addEventListener(type, () => (steered = true), { capture: true, passive: true });
+}
+
+function follow(extent) {
+  if (steered || !extent || Date.now() < restUntil) return;
+  restUntil = Date.now() + 1500;
+  const zoom = Math.min(map.getBoundsZoom(extent) - 0.5, CLOSEST_FOLLOWING_ZOOM);
+  if (zoom < map.getMinZoom() + 1) {
+    if (map.getZoom() > map.getMinZoom()) map.fitBounds(WORLD, { animate });
+  } else if (zoom > map.getZoom() + 1 || !map.getBounds().contains(extent)) {
+    map.fitBounds(extent, { maxZoom: zoom, animate });
+  }
+}
+
 /** Draws a frame, and returns the count at the top of its colour scale. */
-export function draw({ cells, arrivals, places }) {
+export function draw({ cells, arrivals, places, extent }) {
   const busiest = Math.max(8, ...cells.map((cell) => cell.count));
   const scale = Math.log(busiest);
   showCells(cells.map((cell) => ({ ...cell, heat: Math.log(cell.count) / scale })));
@@ -117,6 +139,7 @@ export function draw({ cells, arrivals, places }) {
   const towns = places.map((at) => ({ kind: "town", name: at.place, country: at.country, at }));
   const lands = countries.map(({ name, middle }) => ({ kind: "country", name, at: middle }));
   showNames(withRoom(map.getZoom() < COUNTRY_NAMES_ZOOM ? towns : [...towns, ...lands]));
+  follow(extent);
   return busiest;
 }
 
@@ -126,13 +149,15 @@ let pinned = null;
 export function pin(record) {
   pinned?.remove();
   if (record.status !== "located") return;
+  steered = true;
   const mark = decoration(record, element("i", "pin"));
   pinned = L.layerGroup([radiusCircle(record, "tried"), mark]).addTo(map);
   const around = L.latLng(record).toBounds(record.radius_km * 5000);
-  map.fitBounds(around, { maxZoom: 7, animate });
+  map.fitBounds(around, { maxZoom: 6, animate });
 }
 
 export function goTo(place) {
+  steered = true;
   map.setView(place, Math.max(map.getZoom(), 7), { animate });
 }
 

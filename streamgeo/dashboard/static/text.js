@@ -26,7 +26,8 @@ export function coordinates({ lat, lon }) {
   return `${Math.abs(lat)}° ${lat < 0 ? "S" : "N"}, ${Math.abs(lon)}° ${lon < 0 ? "W" : "E"}`;
 }
 
-/** The most exact name that a located record has. */
+/** A located record's town and country. Far from any town, a sure answer gives its point. */
 export function whereabouts(record) {
-  return [record.place, country(record.country)].filter(Boolean).join(", ") || coordinates(record);
+  const spot = record.place ?? (record.radius_km <= 100 ? coordinates(record) : null);
+  return [spot, country(record.country)].filter(Boolean).join(", ") || coordinates(record);
 }
