@@ -169,7 +169,7 @@ export function viewport() {
     west: within(bounds.getWest(), 180),
     north: within(bounds.getNorth(), 90),
     east: within(bounds.getEast(), 180),
-    zoom: Math.ceil(map.getZoom()) + (map.getZoom() < 1.5 ? 1 : 0),
+    zoom: Math.max(Math.floor(map.getZoom()) + 1, 2), // cells of 8 to 14 pixels; fewer on a phone
   };
 }
 
