@@ -9,6 +9,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition, errors
 
 from streamgeo.kafka.batch import Batch
 from streamgeo.kafka.cluster import RETRY_SECONDS, admin_client, partition_counts, reach
+from streamgeo.kafka.header_names import tolerate_any_header_name
 from streamgeo.kafka.settings import BrokerError, Connection, checked_name
 from streamgeo.posts.events import Reading
 
@@ -33,6 +34,7 @@ async def follow(
     """
     await reach(connection, wait=wait)
     width, is_new = await _width(connection, checked_name(topic), wait=not to_end)
+    tolerate_any_header_name()
     consumer = AIOKafkaConsumer(
         **connection.client_settings(),
         auto_offset_reset="earliest",

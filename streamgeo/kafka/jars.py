@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from streamgeo.kafka.settings import BrokerError
+from streamgeo.models.cache import cache_directory
 
 KAFKA_VERSION = "4.1.2"
 OLDEST_JAVA = 17
@@ -37,7 +37,8 @@ def java() -> str:
 
 
 def class_path() -> str:
-    jars = user_cache_path("streamgeo", ensure_exists=True) / f"kafka-{KAFKA_VERSION}"
+    jars = cache_directory() / f"kafka-{KAFKA_VERSION}"
+    jars.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{jars}.lock"):
         if not jars.exists():
             _fetch(jars)

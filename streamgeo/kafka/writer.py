@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, repeat, takewhile
 from typing import Any, Self
 
 import numpy as np
 from aiokafka import AIOKafkaProducer, errors
+from aiokafka.producer.message_accumulator import BatchBuilder
 
 from streamgeo.compiled import Ints
 from streamgeo.kafka.cluster import REMINDER_SECONDS, RETRY_SECONDS, reach
@@ -24,6 +25,7 @@ Headers = Sequence[tuple[str, bytes]]
 BATCH_BYTES = 1_000_000  # just under a broker's default limit
 # A topic that refuses a message this small is refusing everything: the message is not to blame.
 ORDINARY_BYTES = 1024
+_LIMIT_SECONDS = 5  # how long batches stay small for a topic that refused a larger one
 
 
 @dataclass
@@ -32,7 +34,6 @@ class _Queue:
 
     partition: int
     indexes: list[int]
-    most: int  # in one batch: halved when the topic finds a batch too large
 
 
 class Writer:
@@ -48,6 +49,7 @@ class Writer:
         self._producer: AIOKafkaProducer | None = None
         self._turn = asyncio.Lock()
         self._writes = count()
+        self._limits: dict[str, tuple[int, float]] = {}  # bytes in a batch, and until when
         self._next_reminder = 0.0
 
     async def __aenter__(self) -> Self:
@@ -80,8 +82,9 @@ class Writer:
                     if queues is None:
                         width = len(await producer.partitions_for(topic))
                         queues = self._queues(keys, width, place)
+                    limit = self._limit(topic)
                     batches = [
-                        (queue, _batch(producer, queue, keys, values, headers))
+                        (queue, _batch(queue.indexes, limit, keys, values, headers))
                         for queue in queues
                         if queue.indexes
                     ]
@@ -108,12 +111,12 @@ class Writer:
         if place:
             chosen = place(chosen)
         return [
-            _Queue(number, np.flatnonzero(chosen == number).tolist(), len(keys))
+            _Queue(number, np.flatnonzero(chosen == number).tolist())
             for number in np.flatnonzero(np.bincount(chosen)).tolist()
         ]
 
     async def _deliver(
-        self, producer: AIOKafkaProducer, topic: str, batches: list[tuple[_Queue, Any]]
+        self, producer: AIOKafkaProducer, topic: str, batches: list[tuple[_Queue, BatchBuilder]]
     ) -> list[int]:
         """Send one batch for each partition, so that none can overtake a batch that fails."""
         deliveries = [
@@ -126,13 +129,15 @@ class Writer:
         too_large, refusal = [], None
         for (queue, batch), delivery in zip(batches, deliveries, strict=True):
             error, sent = delivery.exception(), batch.record_count()
-            oversized = isinstance(error, errors.MessageSizeTooLargeError)
+            oversized = (
+                isinstance(error, errors.MessageSizeTooLargeError) and batch.size() > ORDINARY_BYTES
+            )
             if error is None:
                 del queue.indexes[:sent]
-                queue.most += sent
             elif oversized and sent > 1:
-                queue.most = sent // 2
-            elif oversized and batch.size() > ORDINARY_BYTES:
+                limit = min(batch.size() // 2, self._limit(topic))
+                self._limits[topic] = limit, time.monotonic() + _LIMIT_SECONDS
+            elif oversized:
                 too_large.append(queue.indexes.pop(0))
             else:
                 refusal = error
@@ -142,12 +147,15 @@ class Writer:
             raise refusal
         return too_large
 
+    def _limit(self, topic: str) -> int:
+        limit, until = self._limits.get(topic, (0, 0))
+        return limit if time.monotonic() < until else BATCH_BYTES
+
     async def _connected(self) -> AIOKafkaProducer:
         if self._producer is None:
             self._producer = AIOKafkaProducer(
                 **self._connection.client_settings(),
                 enable_idempotence=True,
-                max_batch_size=BATCH_BYTES,
             )
             await self._producer.start()
         return self._producer
@@ -167,17 +175,23 @@ class Writer:
 
 
 def _batch(
-    producer: AIOKafkaProducer,
-    queue: _Queue,
+    indexes: list[int],
+    limit: int,
     keys: Sequence[bytes | None],
     values: Sequence[bytes | None],
     headers: Sequence[Headers] | None,
-) -> Any:
-    """As many of the queue's first messages as fit. One alone always does."""
-    batch = producer.create_batch()
-    now = int(time.time() * 1000)
-    for index in queue.indexes[: queue.most]:
-        extra = list(headers[index]) if headers else []
-        if not batch.append(timestamp=now, key=keys[index], value=values[index], headers=extra):
-            break
+) -> BatchBuilder:
+    """As many of the first messages as fit in `limit` bytes. One alone always does."""
+    batch = BatchBuilder(limit, compression_type=0)
+    # Straight to aiokafka's compiled builder, which answers None once it is full. Its Python
+    # wrapper costs more than the work.
+    appended = map(
+        batch._builder.append,
+        count(),
+        repeat(int(time.time() * 1000)),
+        map(keys.__getitem__, indexes),
+        map(values.__getitem__, indexes),
+        (list(headers[index]) for index in indexes) if headers else repeat([]),
+    )
+    batch._relative_offset = len(list(takewhile(bool, appended)))
     return batch

@@ -29,6 +29,7 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
 
 from streamgeo.kafka.batch import Batch
+from streamgeo.kafka.header_names import tolerate_any_header_name
 from streamgeo.kafka.settings import BrokerError
 from streamgeo.worker.settings import Settings
 
@@ -118,6 +119,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         self._rebalance_listener = _Listener(self)
+        tolerate_any_header_name()
         return AIOKafkaConsumer(
             **self._settings.connection.client_settings(),
             group_id=self._settings.group,

@@ -9,6 +9,7 @@ from faust.types import TP
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import HistogramMetricFamily
 from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
 
 from streamgeo.compiled import Array, Ints
 from streamgeo.models.model import Model
@@ -16,7 +17,7 @@ from streamgeo.pipeline import Results
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 _LATENCIES = (*_SECONDS, 30, 60, 300, 3600)
-_KILOMETRES = (1, 5, 10, 50, 100, 161, 500, 1000, 2500, 5000, 10000)
+_METRES = [1000 * km for km in (1, 5, 10, 50, 100, 161, 500, 1000, 2500, 5000, 10000)]
 
 
 class ArrayHistogram(Collector):
@@ -34,7 +35,7 @@ class ArrayHistogram(Collector):
 
     def collect(self) -> Iterator[HistogramMetricFamily]:
         family = HistogramMetricFamily(self._name, self._doc, labels=self._labels)
-        edges = [*map(str, self._bounds.tolist()), "+Inf"]
+        edges = [*map(floatToGoString, self._bounds.tolist()), "+Inf"]
         for labels, (counts, total) in self._series.items():
             family.add_metric(labels, list(zip(edges, counts.cumsum(), strict=True)), total)
         yield family
@@ -91,11 +92,11 @@ class Metrics:
         )
         # Drift shows in these two, from the answered posts that have their own coordinates.
         # The second over the first's count is the radius's coverage, which should be 0.8.
-        self.error_km = ArrayHistogram(
-            "streamgeo_error_km",
+        self.error = ArrayHistogram(
+            "streamgeo_error_meters",
             "From the estimate to the post's own point.",
             ["topic"],
-            _KILOMETRES,
+            _METRES,
         )
         self.within_radius = Counter(
             "streamgeo_within_radius",
@@ -106,7 +107,7 @@ class Metrics:
         self.authors = Gauge("streamgeo_authors", "Authors held in memory.", registry=registry)
 
         registry.register(self.latency)
-        registry.register(self.error_km)
+        registry.register(self.error)
         ProcessCollector(registry=registry)
         self._start_at_zero(topics)
 
@@ -124,7 +125,7 @@ class Metrics:
                 metric.labels(*labels)
         self.latency.observe(np.empty(0))
         for topic in topics:
-            self.error_km.observe(np.empty(0), topic)
+            self.error.observe(np.empty(0), topic)
 
     def count_messages(self, topic: str, **outcomes: int) -> None:
         _count(self.messages, topic, outcomes)
@@ -133,7 +134,7 @@ class Metrics:
         _count(self.records, topic, results.outcomes)
         self.latency.observe(np.maximum(time.time() - timestamps_ms[timestamps_ms > 0] / 1000, 0))
         if len(errors := results.gps_errors_km):
-            self.error_km.observe(errors, topic)
+            self.error.observe(errors * 1000, topic)
             self.within_radius.labels(topic).inc(int((errors <= results.gps_radii_km).sum()))
 
     def show_lag(self, lag: Mapping[TP, int]) -> None:

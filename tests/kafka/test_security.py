@@ -1,8 +1,11 @@
 """TLS and SASL, for every command that talks to Kafka."""
 
+import json
 import os
+import re
 import subprocess
 import sys
+import urllib.request
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +14,7 @@ from cryptography.hazmat.primitives import serialization
 
 from streamgeo.kafka import jars
 from streamgeo.kafka.broker import LocalBroker, free_port
-from tests.support.kafka import send
+from tests.support.kafka import send, until
 from tests.support.models import made_up_posts, write_jsonl
 from tests.support.workers import Deployment
 
@@ -136,3 +139,13 @@ def test_every_command_works_over_tls_with_a_login(secure, tmp_path):
         assert "SCRAM-SHA-512" in worker.log
         assert PASSWORD not in worker.log
         assert len(tail(environment, topics.output).stdout.splitlines()) == len(posts)
+
+    options = ("--model", model, "--output-topic", topics.output, "--port", 0)
+    with subprocess.Popen(
+        command("dashboard", *options), env=os.environ | environment, stdout=subprocess.PIPE
+    ) as dashboard:
+        try:
+            url = re.search(r"http://\S+", dashboard.stdout.readline().decode())[0]
+            until(lambda: json.load(urllib.request.urlopen(f"{url}api/frame"))["answers"])
+        finally:
+            dashboard.terminate()

@@ -6,10 +6,11 @@ import json
 import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.partitioner import DefaultPartitioner
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
 from streamgeo.kafka.cluster import create_topics
 from tests.support import wire
-from tests.support.kafka import configuration, existing_topics, send
+from tests.support.kafka import configuration, existing_topics, received, send
 from tests.support.models import TOWNS, made_up_posts, records_of, run, train_model, write_jsonl
 from tests.support.workers import POISONED_WORKER
 
@@ -91,14 +92,14 @@ def test_drift_shows_in_the_error_histogram_and_the_coverage(deployment, tiny_mo
     worker = deployment.start("--model", tiny_model)
     deployment.send(home)
     deployment.settle()
-    assert worker.metric("streamgeo_error_km_bucket", le="10.0") == len(home)
+    assert worker.metric("streamgeo_error_meters_bucket", le="10000.0") == len(home)
     covered = worker.metric("streamgeo_within_radius_total")
     assert covered > len(home) / 2
 
     deployment.send([post | {"lat": 5.0, "lon": 5.0} for post in home])
     deployment.settle()
-    assert worker.metric("streamgeo_error_km_count") == 2 * len(home)
-    assert worker.metric("streamgeo_error_km_bucket", le="1000.0") == len(home)
+    assert worker.metric("streamgeo_error_meters_count") == 2 * len(home)
+    assert worker.metric("streamgeo_error_meters_bucket", le="1e+06") == len(home)
     assert worker.metric("streamgeo_within_radius_total") == covered
 
 
@@ -118,6 +119,36 @@ def test_every_codec_is_read(deployment, tiny_model):
     deployment.settle()
     latitudes = {name: record["lat"] for name, record in deployment.records().items()}
     assert latitudes == dict.fromkeys(codecs, pytest.approx(TOWNS["west"][0][0], abs=0.1))
+
+
+@pytest.mark.parametrize("codec", [None, "gzip"])
+def test_a_header_name_that_is_not_utf_8_stops_nothing(deployment, tiny_model, codec):
+    topic = deployment.topics.tweets
+
+    class NotText(str):
+        def encode(self, *_):
+            return b"\xff\xfe"
+
+    async def produce():
+        await create_topics(deployment.connection, [topic], partitions=1)
+        settings = deployment.connection.client_settings()
+        async with AIOKafkaProducer(**settings, compression_type=codec) as producer:
+            for names in (["a"], ["b", NotText("c"), "d"], ["e"]):
+                batch = producer.create_batch()
+                batch._builder = _DefaultRecordBatchBuilderPy(
+                    2, int(bool(codec)), 0, -1, -1, 0, 999
+                )
+                for name in names:
+                    post = json.dumps({"id": name, "text": "lovely " * 9}).encode()
+                    batch.append(timestamp=None, key=None, value=post, headers=[(name, b"")])
+                await (await producer.send_batch(batch, topic, partition=0))
+
+    asyncio.run(produce())
+    names = [message.headers[0][0] for message in received(deployment.connection, topic)]
+    assert names == ["a", "b", "\ufffd\ufffd", "d", "e"]
+    deployment.start("--model", tiny_model)
+    deployment.settle()
+    assert sorted(json.loads(message.value)["id"] for message in deployment.output()) == [*"abcde"]
 
 
 def test_a_dead_letter_that_does_not_fit_keeps_its_cause_and_position(deployment, tiny_model):

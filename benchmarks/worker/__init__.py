@@ -1,0 +1,1 @@
+"""The worker, from Kafka to Kafka, beside its peers."""

@@ -1,0 +1,141 @@
+"""Timing any stream processor from outside: by its output topic's length and its CPU time."""
+
+import asyncio
+import gzip
+import os
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import aclosing, contextmanager
+from dataclasses import dataclass
+from itertools import count, islice
+from pathlib import Path
+
+import orjson
+import psutil
+from aiokafka import AIOKafkaConsumer, TopicPartition
+
+from streamgeo.kafka.cluster import create_topics
+from streamgeo.kafka.settings import DEFAULT_PARTITIONS, Connection
+from streamgeo.kafka.writer import Writer
+
+WARM_SHARE = 0.1  # of the messages, which pass before the clock starts
+MOST_SECONDS = 8
+
+
+@dataclass(frozen=True)
+class Job:
+    """Fresh names for one run."""
+
+    connection: Connection
+    source: str
+    group: str
+
+    @classmethod
+    def on(cls, connection: Connection, source: str) -> "Job":
+        job = cls(connection, source, f"run-{uuid.uuid4().hex[:8]}")
+        asyncio.run(create_topics(connection, [source, job.output]))
+        return job
+
+    @property
+    def output(self) -> str:
+        return f"{self.group}-out"
+
+    def worker(self, model: Path) -> list[str]:
+        """`streamgeo worker`, with default settings but for these names."""
+        return [
+            *("-m", "streamgeo", "worker", f"--model={model}"),
+            *(f"--broker={self.connection.broker}", f"--group={self.group}"),
+            *(f"--tweets-topic={self.source}", f"--output-topic={self.output}"),
+        ]
+
+    def peer(self, name: str, model: Path | str = "") -> list[str]:
+        names = (self.connection.broker, self.source, self.output, self.group)
+        return ["-m", "benchmarks.worker.peers", name, *names, str(model)]
+
+
+@dataclass(frozen=True)
+class Speed:
+    per_cpu_second: float
+    per_second: float
+    start_up_seconds: float  # to the first record
+    memory_mb: float  # proportional set size, so that what processes share counts once
+
+
+def read_posts(path: Path) -> list[dict]:
+    """In the order of their times, so that authors take turns as they do in a stream."""
+    with gzip.open(path) as lines:
+        return sorted(map(orjson.loads, lines), key=lambda post: post.get("time") or "")
+
+
+def messages(posts: Sequence[dict]) -> Iterator[tuple[bytes, bytes]]:
+    """The posts without their coordinates, over and over, each time as other authors' posts."""
+    for lap in count():
+        for post in posts:
+            user = f"{post.get('user')}/{lap}"
+            message = post | {"id": f"{post['id']}/{lap}", "user": user}
+            del message["lat"], message["lon"]
+            yield user.encode(), orjson.dumps(message)
+
+
+def fill(connection: Connection, topic: str, posts: Sequence[dict], total: int) -> None:
+    async def write() -> None:
+        await create_topics(connection, [topic])
+        stream = islice(messages(posts), total)
+        async with Writer(connection) as writer:
+            while some := list(islice(stream, 2_000)):
+                await writer.write(topic, *zip(*some, strict=True))
+
+    asyncio.run(write())
+
+
+@contextmanager
+def running(*commands: Sequence[str]) -> Iterator[list[psutil.Popen]]:
+    """Python commands, each with one thread for its arithmetic."""
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    processes = [
+        psutil.Popen([sys.executable, *command], env=environment, stdout=subprocess.DEVNULL)
+        for command in commands
+    ]
+    try:
+        yield processes
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+async def lengths(job: Job, processes: Sequence[psutil.Popen]):
+    """The output topic's length, about twenty times a second."""
+    partitions = [TopicPartition(job.output, number) for number in range(DEFAULT_PARTITIONS)]
+    async with AIOKafkaConsumer(**job.connection.client_settings()) as consumer:
+        while all(process.poll() is None for process in processes):
+            yield sum((await consumer.end_offsets(partitions)).values())
+            await asyncio.sleep(0.05)
+    raise RuntimeError("a process under test has ended")
+
+
+def speed(job: Job, total: int, *commands: Sequence[str]) -> Speed:
+    """Of working off a backlog of `total` messages, for MOST_SECONDS at most."""
+
+    async def watch(processes: list[psutil.Popen]) -> Speed:
+        launched, first, begun = time.perf_counter(), None, None
+        async with aclosing(lengths(job, processes)) as readings:
+            async for done in readings:
+                now = time.perf_counter()
+                cpu = sum(sum(process.cpu_times()[:2]) for process in processes)
+                first = first or (now if done else None)
+                if not begun and first and (done >= WARM_SHARE * total or now > first + 2):
+                    begun = done, now, cpu
+                if begun and (done >= total or now > begun[1] + MOST_SECONDS):
+                    break
+        memory = sum(process.memory_full_info().pss for process in processes) / 1e6
+        handled = done - begun[0]
+        return Speed(
+            handled / (cpu - begun[2]), handled / (now - begun[1]), first - launched, memory
+        )
+
+    with running(*commands) as processes:
+        return asyncio.run(watch(processes))
