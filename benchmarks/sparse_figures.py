@@ -62,8 +62,8 @@ PLOTS = {
     ),
     "refinements": Plot(
         "Dropping half the words",
-        "refinement steps after upconversion",
-        ["neither", *map(str, range(6))],
+        "refinements after upconversion (off: no upconversion)",
+        ["off", *map(str, range(6))],
         {
             name: [(f"{name}:2", change) for change in (ALONE, *map(refined, range(6)))]
             for name in ("uniform", "random")
@@ -150,7 +150,8 @@ def draw(plot: Plot, path: Path) -> None:
         axes.set_xticks(range(len(plot.ticks)), plot.ticks)
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("median error in km, with 95% interval")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=6)
+    legend = {"loc": "outside lower center", "ncols": 6, "fontsize": 9, "frameon": False}
+    figure.legend(*axes.get_legend_handles_labels(), **legend)
     figure.savefig(path, dpi=90)
 
 

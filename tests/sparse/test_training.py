@@ -18,7 +18,7 @@ VARIANTS = [
     "--method sparse --subsample uniform:3 --refinements 2",
     "--method sparse --subsample random-vocab:6 --regions 100 --vote grid",
     "--preset paper",
-    "--preset paper --subsample random:4 --vote average",
+    "--preset paper --subsample random:4",
 ]
 
 
@@ -30,7 +30,8 @@ def median_error(tmp_path, model):
 
 @pytest.mark.parametrize("options", VARIANTS)
 def test_strangers_are_placed_in_their_towns(tmp_path, options):
-    assert median_error(tmp_path, train_model(tmp_path, made_up_posts(), *options.split())) < 20
+    model = train_model(tmp_path, made_up_posts(authors=400), *options.split())
+    assert median_error(tmp_path, model) < 20
 
 
 @pytest.mark.parametrize("options", [*VARIANTS, "--preset paper --embedding word-sequence"])

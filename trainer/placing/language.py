@@ -3,46 +3,47 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from streamgeo.compiled import Floats, Ints, Mask
 from streamgeo.text.tokens import Documents
 from trainer.placing.parameters import Parameters
+from trainer.placing.photos import Photos
 
 
 class Level(NamedTuple):
+    """The gains are listed area by area, each area's for its `terms`."""
+
     vocabulary: Mask
     log_prior: Floats
     per_term: Floats
-    gains: sparse.csr_array  # terms by areas
+    terms: Documents
+    gains: Floats
 
 
 def fit_level(
-    photos: Documents, area: Ints, term_photos: Ints, features: int, parameters: Parameters
+    photos: Photos, area: Ints, features: int, wanted: Mask, parameters: Parameters
 ) -> Level:
-    """`photos` are sets of terms, and `term_photos` says how many of them have each term."""
+    """The model of the photos' division into these areas, with gains for the `wanted` terms."""
     sizes = np.bincount(area)
-    vocabulary = np.zeros(len(term_photos), bool)
-    seen = []
-    for rows in np.split(np.argsort(area, kind="stable"), np.cumsum(sizes)[:-1]):
-        terms, counts = _count_terms(photos, rows)
-        scores = chi_square(counts, len(rows), term_photos[terms], len(area))
+    members = np.split(np.argsort(area, kind="stable"), np.cumsum(sizes)[:-1])
+    vocabulary = np.zeros(len(wanted), bool)
+    for rows in members:
+        terms, counts = photos.count_terms(rows)
+        scores = chi_square(counts, len(rows), photos.with_term[terms], len(area))
         vocabulary[terms[np.argsort(-scores, kind="stable")[:features]]] = True
-        seen.append((terms, counts))
 
-    background = term_photos / max(term_photos[vocabulary].sum(), 1)
-    vocabulary_size = int(vocabulary.sum())
+    size, everywhere = int(vocabulary.sum()), photos.with_term[vocabulary].sum()
     per_term = np.zeros(len(sizes))
-    columns, gains = [], []
-    for number, (terms, counts) in enumerate(seen):
+    listed, gains = [], []
+    for number, rows in enumerate(members):
+        terms, counts = photos.count_terms(rows)  # again, since all areas' counts are large
         terms, counts = terms[vocabulary[terms]], counts[vocabulary[terms]]
-        per_term[number], ratios = _smooth(counts, background[terms], vocabulary_size, parameters)
-        columns.append(terms)
-        gains.append(np.log1p(ratios).astype(np.float32))
-    offsets = np.cumsum([0, *map(len, columns)], dtype=np.int32)
-    by_area = (np.concatenate(gains), np.concatenate(columns), offsets)
-    matrix = sparse.csc_array(by_area, shape=(len(vocabulary), len(sizes))).tocsr()
-    return Level(vocabulary, np.log(sizes / sizes.sum()), per_term, matrix)
+        background = photos.with_term[terms] / everywhere
+        per_term[number], ratios = _smooth(counts, background, size, parameters)
+        listed.append(terms[wanted[terms]])
+        gains.append(np.log1p(ratios[wanted[terms]]).astype(np.float32))
+    by_area = Documents.of_lengths(np.concatenate(listed), [len(terms) for terms in listed])
+    return Level(vocabulary, np.log(sizes / len(area)), per_term, by_area, np.concatenate(gains))
 
 
 def chi_square(both: Ints, in_area: int, with_term: Ints, total: int) -> Floats:
@@ -51,11 +52,6 @@ def chi_square(both: Ints, in_area: int, with_term: Ints, total: int) -> Floats:
     variance = total * share * (1 - share) * term_share * (1 - term_share)
     surplus = both - with_term * share
     return np.asarray(surplus**2 / np.where(variance > 0, variance, np.inf))
-
-
-def _count_terms(photos: Documents, rows: Ints) -> tuple[Ints, Ints]:
-    terms, counts = np.unique(photos.take(rows).values, return_counts=True)
-    return terms, counts.astype(np.int32)
 
 
 def _smooth(
