@@ -13,6 +13,8 @@ Ints = NDArray[np.integer[Any]]
 Hashes = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 
+_F = np.float32
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -21,9 +23,38 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def tight_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, and whose sums may be reordered.
+
+    It skips reference counting, which would otherwise cost more than a short inner loop does.
+    """
+    maths = {"reassoc", "contract", "arcp", "nsz", "nnan", "ninf"}
+    compile_it = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=maths, _nrt=False)
+    return cast(Function, compile_it(function))
+
+
 def inline(function: Function) -> Function:
     """A small helper for kernels, inlined so that passing arrays to it costs nothing."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+@inline
+def rough_log(value: np.float32) -> np.float32:
+    """Within 0.001 of the logarithm. Unlike a call to libm, it can be vectorised."""
+    bits = _F(value).view(np.int32)
+    rest = np.int32(bits & 0x7FFFFF | 0x3F800000).view(np.float32)
+    curve = ((_F(0.10969) * rest - _F(0.72910)) * rest + _F(2.11263)) * rest - _F(1.49322)
+    return _F(_F(np.int32(bits >> 23) - 127) * _F(0.693147) + curve)
+
+
+@inline
+def rough_exp(value: np.float32) -> np.float32:
+    """Within 0.02% of the exponential of a value that is not above zero."""
+    twos = max(value * _F(1.442695), _F(-80))
+    whole = np.floor(twos)
+    rest = twos - whole
+    curve = ((_F(0.07902) * rest + _F(0.22495)) * rest + _F(0.69603)) * rest + _F(1)
+    return _F(np.int32((np.int32(whole) + 127) << 23).view(np.float32) * curve)
 
 
 def frozen(array: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 from streamgeo.models.model import Model
 from streamgeo.posts.events import Post
 from streamgeo.text.alphabet import HANDLE_SEPARATOR
-from streamgeo.text.tokenizer import spell, tokenize_strings
+from streamgeo.text.tokenizer import as_string, tokenize_strings
 from streamgeo.text.tokens import FLAG_SHIFT, GLUED, OWN_HANDLE, SCRIPT, SYLLABLE, Documents
 
 MOST_TERMS = 8
@@ -20,8 +20,8 @@ class Explainer:
         self._spellings: dict[int, str] = {}
 
     def learn_spellings(self, posts: Sequence[Post]) -> None:
-        strings = [spell(post) for post in posts]
-        tokens, spans = tokenize_strings(strings)
+        strings = [as_string(post) for post in posts]
+        tokens, spans = tokenize_strings(strings, spelled=True)
         for token, owner, (start, end) in zip(
             tokens.values.tolist(), tokens.owners.tolist(), spans.tolist(), strict=True
         ):

@@ -59,7 +59,9 @@ class Pipeline:
         self._explainer = Explainer(model) if explain else None
         spec = options.subsample
         self.subsampling = Subsampling.parse(spec) if spec else model.subsampling
-        if self.subsampling and self.subsampling.of_vocabulary and set(options.keep) - {"user"}:
+        of_vocabulary = self.subsampling is not None and self.subsampling.of_vocabulary
+        self._reads_stems = model.reads_stems and not of_vocabulary
+        if of_vocabulary and set(options.keep) - {"user"}:
             raise SettingsError(
                 f"keeping text or tags would show the words that {self.subsampling} drops; "
                 "use uniform:N or random:N with it"
@@ -80,7 +82,7 @@ class Pipeline:
         """Records for `events`, which arrived at those Unix times (by default, now)."""
         if self.model.scope == "author":
             return self._process_by_author(self._digest(events, arrivals), authors or {})
-        events, posts, tokens = self._tokenize(events)
+        events, posts, tokens = self._tokenize(events, self._reads_stems)
         return self._results(events, map(self.options.pseudonym, events), posts, tokens, {})
 
     def digest(
@@ -94,14 +96,14 @@ class Pipeline:
         return self._process_by_author(map(decode_digest, payloads), authors)
 
     def _tokenize(
-        self, events: Sequence[Post | Deletion]
+        self, events: Sequence[Post | Deletion], spelled: bool
     ) -> tuple[Sequence[Post | Deletion], list[Post], Documents]:
         """The events after subsampling, the posts among them, and those posts' tokens."""
         subsampling = self.subsampling
         if subsampling:
             events = [subsampling.drop_words(e) if isinstance(e, Post) else e for e in events]
         posts = [event for event in events if isinstance(event, Post)]
-        tokens = tokenize(posts)
+        tokens = tokenize(posts, spelled=spelled)
         if self._explainer:
             self._explainer.learn_spellings(posts)
         if subsampling:
@@ -111,7 +113,7 @@ class Pipeline:
     def _digest(
         self, events: Sequence[Post | Deletion], arrivals: Sequence[float] | None
     ) -> Iterable[Digest]:
-        events, _, tokens = self._tokenize(events)
+        events, _, tokens = self._tokenize(events, spelled=False)
         if arrivals is None:
             arrivals = [time.time()] * len(events)
         return make_digests(events, arrivals, tokens, self.options, self.model.uses_mentions)

@@ -11,7 +11,7 @@ import numpy as np
 from streamgeo.compiled import Floats, Ints, Mask
 from streamgeo.posts.events import Post
 from streamgeo.text.subsampling import Subsampling
-from streamgeo.text.tokenizer import own_handles, spell, tokenize
+from streamgeo.text.tokenizer import as_string, own_handles, tokenize
 from streamgeo.text.tokens import Documents
 
 MIN_AUTHORS = 3  # a default model learns nothing that fewer authors support
@@ -113,7 +113,10 @@ class Corpus:
 
 
 def build_corpus(
-    batches: Iterable[Sequence[Post]], subsampling: Subsampling | None = None
+    batches: Iterable[Sequence[Post]],
+    subsampling: Subsampling | None = None,
+    *,
+    spelled: bool = False,
 ) -> Corpus:
     """Tokenize the posts. Rows are grouped by author, and in their given order within each."""
     drops_words = subsampling is not None and not subsampling.of_vocabulary
@@ -121,9 +124,11 @@ def build_corpus(
     tokens, served = _Growing(), _Growing()
     authors, handles, accuracy, points = array("q"), array("q"), array("b"), array("d")
     for posts in batches:
-        tokens.extend(tokenize(posts))
+        tokens.extend(tokenize(posts, spelled=spelled))
         if subsampling is not None and drops_words:
-            served.extend(tokenize([subsampling.drop_words(post) for post in posts]))
+            served.extend(
+                tokenize([subsampling.drop_words(post) for post in posts], spelled=spelled)
+            )
         authors.extend(map(_author_hash, posts))
         handles.frombytes(own_handles([post.user for post in posts]).tobytes())
         accuracy.extend([min(max(post.accuracy or 0, 0), 16) for post in posts])
@@ -144,7 +149,7 @@ def build_corpus(
 
 
 def _author_hash(post: Post) -> int:
-    name = f"{post.source}:{post.user}" if post.user else spell(post).casefold()
+    name = f"{post.source}:{post.user}" if post.user else as_string(post).casefold()
     digest = blake2b(name.encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
 

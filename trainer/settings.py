@@ -50,5 +50,11 @@ class Settings:
         return self.scope == "author" or self.mentions or self.locator == "sparse"
 
     @property
+    def reads_stems(self) -> bool:
+        """Whether the model looks inside unknown tags, for which it needs their letters."""
+        of_vocabulary = self.subsampling is not None and self.subsampling.of_vocabulary
+        return self.locator == "lm" and not self.by_author and not of_vocabulary
+
+    @property
     def subsampling(self) -> Subsampling | None:
         return Subsampling.parse(self.subsample) if self.subsample else None

@@ -25,7 +25,7 @@ from trainer.vocabulary import choose_vocabulary, subsample_vocabulary
 def train(batches: Iterable[Sequence[Post]], settings: Settings) -> Contents:
     """A model of these posts. Its settings hold the validation figures."""
     subsampling = settings.subsampling
-    corpus = build_corpus(batches, subsampling)
+    corpus = build_corpus(batches, subsampling, spelled=settings.reads_stems)
     if not corpus.located.any():
         raise InputError("there is nothing to train on: no post has both words and coordinates")
     if settings.locator != "sparse" and not corpus.located.all():
@@ -65,6 +65,7 @@ def assemble(
         "locator": settings.locator,
         "preset": settings.preset,
         "scope": "author" if settings.by_author else "post",
+        "stems": settings.reads_stems,
         "mentions": settings.mentions,
         "subsample": str(settings.subsampling) if settings.subsampling else None,
         "seed": settings.seed,

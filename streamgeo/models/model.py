@@ -29,6 +29,7 @@ class Model:
         self.method: str = settings["method"]
         self.scope: str = settings["scope"]
         self.uses_mentions: bool = settings["mentions"]
+        self.reads_stems: bool = settings["stems"]
         spec = settings["subsample"]
         self.subsampling = Subsampling.parse(spec) if spec else None
         self.vocabulary: Ints = arrays["vocabulary"]

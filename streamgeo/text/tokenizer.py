@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamgeo.compiled import Ints, inline, kernel
+from streamgeo.compiled import Ints, inline, kernel, tight_kernel
 from streamgeo.posts.events import Post
 from streamgeo.text import alphabet as kinds
 from streamgeo.text import tokens as flag
 from streamgeo.text.alphabet import CHARACTERS, HANDLE_SEPARATOR, TAG_SEPARATOR, fold, spelling_hash
+from streamgeo.text.spelling import spell_out
 from streamgeo.text.tokens import Documents, extend, flags_of, length_of, scatter
 
 _CUE_WORDS = "in at near from en em desde aus bei nach im di dans в"
@@ -21,7 +22,7 @@ _WWW = spelling_hash("www")
 _DOT, _SLASH, _COLON, _UNDERSCORE, _AT = map(ord, "./:_@")
 
 
-def spell(post: Post) -> str:
+def as_string(post: Post) -> str:
     """A post's text, tags and mentions as the one string that the tokenizer reads."""
     text = html.unescape(post.text) if "&" in post.text and ";" in post.text else post.text
     if post.tags:
@@ -31,8 +32,9 @@ def spell(post: Post) -> str:
     return text
 
 
-def tokenize(posts: Sequence[Post]) -> Documents:
-    return tokenize_strings([spell(post) for post in posts])[0]
+def tokenize(posts: Sequence[Post], *, spelled: bool = False) -> Documents:
+    """With `spelled`, each document ends with the letters of its long tags."""
+    return tokenize_strings([as_string(post) for post in posts], spelled=spelled)[0]
 
 
 def tokenize_names(names: Sequence[str]) -> Documents:
@@ -47,7 +49,7 @@ def own_handles(users: Sequence[str | None]) -> Ints:
     return np.where(named.lengths > 0, firsts | flag.OWN_HANDLE << flag.FLAG_SHIFT, 0)
 
 
-def tokenize_strings(strings: Sequence[str]) -> tuple[Documents, Ints]:
+def tokenize_strings(strings: Sequence[str], *, spelled: bool = False) -> tuple[Documents, Ints]:
     """The tokens of each string, and where each token starts and ends in its string."""
     # The line breaks end every scan, so the kernel may look one character ahead.
     joined = "\n".join(strings) + "\n\n"
@@ -57,7 +59,8 @@ def tokenize_strings(strings: Sequence[str]) -> tuple[Documents, Ints]:
     offsets = np.zeros(len(strings) + 1, np.int64)
     kinds.describe(set(_unseen(codes, CHARACTERS)))
     _scan(codes, lengths, CHARACTERS, tokens, spans, offsets)
-    return Documents(tokens[: offsets[-1]].copy(), offsets), spans[: offsets[-1]]
+    found = Documents(tokens[: offsets[-1]], offsets), spans[: offsets[-1]]
+    return spell_out(*found, codes, lengths) if spelled else found
 
 
 @kernel
@@ -65,7 +68,7 @@ def _unseen(codes: Ints, characters: Ints) -> list[int]:
     return [int(code) for code in codes if code > 127 and characters[code] == kinds.UNSEEN]
 
 
-@kernel
+@tight_kernel
 def _scan(
     codes: Ints, lengths: Ints, characters: Ints, tokens: Ints, spans: Ints, offsets: Ints
 ) -> None:

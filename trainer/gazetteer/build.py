@@ -41,6 +41,7 @@ class Names(NamedTuple):
     odds: Floats
     place_starts: Ints
     place_towns: Ints
+    ordinary: Ints  # the hashes of long words, which are not names run together
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +96,7 @@ def _build() -> Contents:
         odds[kept.values].astype(np.float32),
         atlas.towns.offsets,
         atlas.towns.values,
+        senses.ordinary,
     )
 
     stage("  3/3 grouping towns into areas")

@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 
 from streamgeo.compiled import Floats, Ints
 from streamgeo.geo import latlon_to_xyz
+from streamgeo.models.matching import ORDINARY, match
 from streamgeo.models.terms import TermIndex
 from streamgeo.posts.events import Post
 from streamgeo.posts.files import read_files
@@ -31,12 +32,12 @@ def fit(paths: list[str]) -> dict[str, float]:
     features = np.concatenate([features for features, _, _ in observed])
     gains = np.concatenate([gains for _, gains, _ in observed])
     lengths = np.concatenate([lengths for _, _, lengths in observed])
-    match = np.repeat(np.arange(len(lengths)), lengths)
+    owner = np.repeat(np.arange(len(lengths)), lengths)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         odds = np.exp(np.minimum(features @ weights.astype(np.float32), 30), dtype=float)
-        told, total = 1 + np.bincount(match, odds * gains), 1 + np.bincount(match, odds)
-        slope = (odds * (1 / total[match] - gains / told[match])).astype(np.float32) @ features
+        told, total = 1 + np.bincount(owner, odds * gains), 1 + np.bincount(owner, odds)
+        slope = (odds * (1 / total[owner] - gains / told[owner])).astype(np.float32) @ features
         return np.log(total / told).sum() + _RIDGE * weights @ weights, slope + 2 * _RIDGE * weights
 
     names = [*senses.features, *context_features(False)]
@@ -45,16 +46,18 @@ def fit(paths: list[str]) -> dict[str, float]:
     return dict(zip(names, best.round(2).tolist(), strict=True))
 
 
-def _read(path: str) -> Corpus:
+def _read(path: str, spelled: bool = True) -> Corpus:
     batches = (batch.reading.events for batch in read_files([path]))
-    corpus = build_corpus([e for e in events if isinstance(e, Post)] for events in batches)
+    corpus = build_corpus(([e for e in b if isinstance(e, Post)] for b in batches), spelled=spelled)
     return corpus.take(corpus.located)
 
 
 def _observe(corpus: Corpus, atlas: Atlas, senses: Senses) -> tuple[Floats, Floats, Ints]:
     """Each sense of each match: its features, and how much likelier it makes the true point."""
     keys, firsts = np.unique(senses.key, return_index=True)
-    matches = TermIndex.build(keys, np.maximum.reduceat(senses.words, firsts)).match(corpus.tokens)
+    words = np.append(np.maximum.reduceat(senses.words, firsts), [ORDINARY] * len(senses.ordinary))
+    index = TermIndex.build(np.append(keys, senses.ordinary), words)
+    matches = match(index, corpus.tokens)
     posts = np.repeat(np.arange(len(corpus)), np.diff(matches.offsets))
     _, once = np.unique(
         corpus.author[posts].astype(np.int64) * len(keys) + matches.terms, return_index=True

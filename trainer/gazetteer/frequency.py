@@ -8,6 +8,7 @@ import wordfreq
 
 from streamgeo.compiled import Floats, Ints, Mask
 from streamgeo.models.terms import TermIndex
+from streamgeo.text import spelling
 from streamgeo.text.tokenizer import tokenize_names
 from streamgeo.text.tokens import HASH_MASK, Documents, whole_words
 from trainer.gazetteer.sources import TOWN, Atlas
@@ -19,12 +20,14 @@ _PHRASE_AFFINITY = 10.0  # words that make a name follow each other more often t
 _SELF_REGARD = 0.02
 _REGARD_FOR_OTHERS = 3e-12  # for each inhabitant of a foreign place
 _MOST_REGARD = 6e-4
+_COMMON = (1e-5, 2e-7)  # in another language, and in English
 
 
 class Frequencies(NamedTuple):
     written: Floats  # in the language where it is commonest
     excess: Floats  # the most that any language uses it, over what its places account for
     native: Mask  # whether the place's own people write it about as often as one would expect
+    ordinary: Ints  # the hashes of common long words, whether names or not
 
 
 def name_frequencies(atlas: Atlas, names: Documents, keys: Ints, place: Ints) -> Frequencies:
@@ -38,7 +41,9 @@ def name_frequencies(atlas: Atlas, names: Documents, keys: Ints, place: Ints) ->
 
     written, excess = np.zeros(len(distinct)), np.zeros(len(distinct))
     native = np.zeros(len(keys), bool)
-    for language, words, frequency in _word_lists():
+    ordinary = []
+    for language, words, frequency, is_long in _word_lists():
+        ordinary.append(words[is_long & (frequency > _COMMON[language == "en"])])
         found = index.find(words)
         listed = np.zeros(len(distinct) + 1)  # the last takes the words that are in no name
         np.maximum.at(listed, found, frequency)
@@ -56,13 +61,19 @@ def name_frequencies(atlas: Atlas, names: Documents, keys: Ints, place: Ints) ->
     logs = np.log(np.maximum(written[parts], RAREST))
     in_a_row = np.exp(np.bincount(names.owners, logs)) * _PHRASE_AFFINITY * (names.lengths > 1)
     phrase_excess = in_a_row / (abroad[name] + RAREST)
-    return Frequencies(written[name] + in_a_row, np.maximum(excess[name], phrase_excess), native)
+    excess = np.maximum(excess[name], phrase_excess)
+    return Frequencies(
+        written[name] + in_a_row, excess, native, np.unique(np.concatenate(ordinary))
+    )
 
 
-def _word_lists() -> Iterator[tuple[str, Ints, Floats]]:
+def _word_lists() -> Iterator[tuple[str, Ints, Floats, Mask]]:
+    """Each language, its words' hashes, their frequencies, and which are long."""
     for language, path in wordfreq.available_languages("best").items():
         bands = wordfreq.read_cBpack(path)[: None if language == "en" else 600]  # of a centibel
-        words = whole_words(tokenize_names([word for band in bands for word in band]))
+        spellings = [word for band in bands for word in band]
+        words = whole_words(tokenize_names(spellings))
         frequency = np.repeat(10 ** (-np.arange(len(bands)) / 100), [len(band) for band in bands])
+        is_long = np.array([len(w) >= spelling.SHORTEST and w[0] < "\u0370" for w in spellings])
         single = words.lengths == 1
-        yield language, words.values[words.offsets[:-1][single]], frequency[single]
+        yield language, words.values[words.offsets[:-1][single]], frequency[single], is_long[single]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamgeo.compiled import Array, Floats, Ints, Mask
-from streamgeo.models.terms import ALONE, BEFORE_COMMA, CONTEXT_COUNT, IN_LONGER_WORD
+from streamgeo.models.matching import ALONE, BEFORE_COMMA, CONTEXT_COUNT, IN_LONGER_WORD
 from streamgeo.text import tokens as flag
 from streamgeo.text.tokenizer import tokenize_names
 from streamgeo.text.tokens import whole_words
@@ -34,6 +34,7 @@ class Senses:
     words: Ints
     is_code: Mask
     features: Features
+    ordinary: Ints  # long words, which are not names run together
 
 
 def weigh(features: Features, weights: dict[str, float]) -> Floats:
@@ -105,7 +106,9 @@ def list_senses(atlas: Atlas) -> Senses:
         "code": is_code,
         "state_code": is_code & (atlas.rank[place] != TOWN),
     }
-    return Senses(key[rows], atlas.place[rows], tokens.lengths[rows], is_code, features)
+    return Senses(
+        key[rows], atlas.place[rows], tokens.lengths[rows], is_code, features, frequencies.ordinary
+    )
 
 
 def context_features(is_code: bool) -> Features:
@@ -126,6 +129,7 @@ def context_features(is_code: bool) -> Features:
         "before_comma": has(BEFORE_COMMA) & capital,
         "in_longer_word": has(IN_LONGER_WORD) & ~has(flag.TAG),
         "in_longer_tag": has(IN_LONGER_WORD) & has(flag.TAG),
+        "stem_of_tag": has(flag.MENTION) & has(flag.TAG),
         "code_in_capitals": shouted,
         "code_after_comma": shouted & has(flag.AFTER_COMMA),
     }

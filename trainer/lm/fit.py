@@ -8,12 +8,12 @@ from streamgeo.geo import distance_km
 from streamgeo.models.lm.locator import LanguageModel
 from streamgeo.models.lm.tables import Blend
 from streamgeo.models.locator import Estimates
-from streamgeo.models.terms import Matches
+from streamgeo.models.matching import Matches, match
 from trainer.calibration import COVERAGE
 from trainer.corpus import Corpus
 from trainer.folds import Fitted, Fold
 from trainer.gazetteer.build import load_gazetteer
-from trainer.lm.learner import Choice, Described, Learner, Shape
+from trainer.lm.learner import Choice, Described, Learner, Shape, Weighing
 from trainer.progress import stage, steps
 from trainer.settings import Settings
 
@@ -45,6 +45,12 @@ class Dial:
         return replace(choice, **{self.group: group})
 
 
+# An author's week holds many weak terms where a post holds a few strong ones.
+_AUTHOR_START = Choice(
+    Shape(trust=0.03, least_gain=0.02),
+    Weighing(locality=0, context=0, learned_shift=-1.8, name_shift=1.5),
+    Blend(share=0.6, site_share=1, lead=1.25, softness=1, hit_worth=0),
+)
 _QUICK_DIALS = [
     Dial("blend", "share", 1.4, 0.05, 3, multiplies=True),
     Dial("blend", "crowding", 0.15, 0, 0.9),
@@ -52,10 +58,15 @@ _QUICK_DIALS = [
     Dial("weighing", "locality", 0.25, 0, 1),
     Dial("weighing", "context", 0.25, 0, 1),
     # Bounded, so that a model of one city still places the cities it never saw.
-    Dial("weighing", "name_shift", 0.75, -0.75, 1.5),
+    Dial("weighing", "name_shift", 0.75, -0.75, 4.5),
     Dial("blend", "site_share", 1.6, 0.05, 3, multiplies=True),
     Dial("blend", "jaccard", 4, 0, 16),
     Dial("blend", "softness", 3, 0.1, 30, multiplies=True),
+    Dial("blend", "lead", 0.25, 0.75, 2),
+    Dial("blend", "repetition", 0.5, 0, 2),
+    Dial("blend", "site_softness", 2, 0.05, 3, multiplies=True),
+    Dial("blend", "hit_worth", 3, 0.5, 100, multiplies=True),
+    Dial("blend", "next_door_km", 3, 3, 30, multiplies=True),
     Dial("blend", "quantile", 0.05, 0.6, 0.95),
 ]
 _HANDLE_DIALS = [
@@ -67,6 +78,7 @@ _HANDLE_DIALS = [
 _SLOW_DIALS = [
     Dial("shape", "area_scale", 2, 0.5, 8, multiplies=True),
     Dial("shape", "region_scale", 1.6, 0.39, 4.1, multiplies=True),
+    Dial("shape", "reach", 2, 0.5, 4, multiplies=True),
     Dial("shape", "trust", 2.5, 0.001, 0.5, multiplies=True),
 ]
 
@@ -80,7 +92,7 @@ def fit(corpus: Corpus, folds: list[Fold], settings: Settings) -> Fitted:
     trials = [
         Trial(learner(fold.learn), fold.check) for fold in steps(folds, "Holding out authors")
     ]
-    choice = Choice()
+    choice = _AUTHOR_START if settings.by_author else Choice()
     if sum(len(fold.check) for fold in folds) >= _FEWEST_CHECKS:
         quick = _QUICK_DIALS + (_HANDLE_DIALS if settings.mentions else [])
         choice = search(trials, choice, quick + _SLOW_DIALS + quick)
@@ -95,13 +107,14 @@ class Trial:
 
     def __init__(self, learner: Learner, check: Corpus) -> None:
         self._learner, self.check, self._tokens = learner, check, check.served
+        self.hit_worth = 0 if learner.by_author else 2
         self._terms = learner.terms_in(self._tokens)
         self._described: dict[Shape, tuple[Described, Matches]] = {}
 
     def estimate(self, choice: Choice) -> Estimates:
         if choice.shape not in self._described:
             described = self._learner.describe(choice.shape, self._terms)
-            self._described[choice.shape] = described, described.index.match(self._tokens)
+            self._described[choice.shape] = described, match(described.index, self._tokens)
         described, matches = self._described[choice.shape]
         return LanguageModel(described.contents(choice)).estimate_matches(matches)
 
@@ -134,5 +147,9 @@ def _loss(trials: list[Trial], choice: Choice) -> float:
         errors = distance_km(estimates.lat, estimates.lon, trial.check.lat, trial.check.lon)
         log_error = np.log(errors + _CLOSE_ENOUGH_KM)
         beyond = log_error - np.log(np.exp(estimates.doubt) + _CLOSE_ENOUGH_KM)
-        losses.append(log_error + 0.5 * np.maximum(COVERAGE * beyond, (COVERAGE - 1) * beyond))
+        losses.append(
+            log_error
+            + trial.hit_worth * (errors > 1)
+            + 0.25 * np.maximum(COVERAGE * beyond, (COVERAGE - 1) * beyond)
+        )
     return float(np.concatenate(losses).mean())

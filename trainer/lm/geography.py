@@ -12,7 +12,8 @@ from trainer.gazetteer.build import AREA_KM, REGION_KM, Towns
 from trainer.lm.sites import Sites
 
 MOST_AREAS, MOST_REGIONS = 2_000, 200
-NEIGHBOURS = 10
+NEIGHBOURS = 32
+_AREA_NEIGHBOURS = 10
 _RADII_KM = 0.5 * 2 ** np.arange(0, 14, 0.5)
 
 
@@ -31,8 +32,14 @@ def natural_scales(sites: Sites) -> tuple[float, float]:
     if not len(xyz):
         return AREA_KM, REGION_KM
 
+    least_km = 2 * np.sqrt(np.median(sites.spread[sites.shared]))  # an area is more than one site
+
     def finest(most: int) -> float:
-        fits = (km for km in _RADII_KM if len(leaders(xyz, weight, km, most + 1)) <= most)
+        fits = (
+            km
+            for km in _RADII_KM
+            if km >= least_km and len(leaders(xyz, weight, km, most + 1)) <= most
+        )
         return float(next(fits, _RADII_KM[-1]))
 
     area_km = finest(min(MOST_AREAS, max(sites.author_count // 8, 20)))
@@ -40,7 +47,9 @@ def natural_scales(sites: Sites) -> tuple[float, float]:
     return area_km, max(region_km, 4 * area_km)
 
 
-def make_geography(sites: Sites, towns: Towns, area_km: float, region_km: float) -> Geography:
+def make_geography(
+    sites: Sites, towns: Towns, area_km: float, region_km: float, reach: float
+) -> Geography:
     area_of_site, head = _group(sites.xyz, sites.prior, sites.shared, towns.area, area_km)
     area_prior = np.bincount(area_of_site, sites.prior)
     area_shared = np.bincount(area_of_site, sites.shared) > 0
@@ -68,7 +77,10 @@ def make_geography(sites: Sites, towns: Towns, area_km: float, region_km: float)
         first_child.astype(np.int32),
         np.zeros(len(prior), np.uint16),
     )
-    levels = [(0, len(regions), region_km), (len(regions), inner, area_km)]
+    levels = [
+        (0, len(regions), reach * region_km, NEIGHBOURS),
+        (len(regions), inner, area_km, _AREA_NEIGHBOURS),
+    ]
     smoothing = [_smoothing(points[:, :3], prior, *level) for level in levels]
     neighbours, gains = (np.concatenate(column) for column in zip(*smoothing, strict=True))
     shared = np.append(np.ones(inner, bool), sites.shared[ordered])
@@ -112,9 +124,11 @@ def _points(xyz: Floats, spread: Floats, prior: Floats, parent: Ints, first_chil
     return points
 
 
-def _smoothing(xyz: Floats, prior: Floats, first: int, end: int, km: float) -> tuple[Ints, Floats]:
+def _smoothing(
+    xyz: Floats, prior: Floats, first: int, end: int, km: float, most: int
+) -> tuple[Ints, Floats]:
     apart, near = KDTree(xyz[first:end]).query(xyz[first:end], NEIGHBOURS)
     near = np.where(np.isfinite(apart), near, 0) + first
     closeness = np.exp(-0.5 * (apart / (1.5 * km)) ** 2)
-    closeness[closeness < 0.02] = 0
+    closeness[closeness < 0.02] = closeness[:, most:] = 0
     return near, closeness / (closeness * prior[near]).sum(1, keepdims=True)

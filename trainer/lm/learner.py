@@ -16,8 +16,9 @@ from streamgeo.models.lm.tables import (
     Evidence,
     to_arrays,
 )
+from streamgeo.models.matching import CONTEXT_COUNT, ORDINARY, match
 from streamgeo.models.store import Contents
-from streamgeo.models.terms import ANY_WORD_COUNT, CONTEXT_COUNT, TermIndex
+from streamgeo.models.terms import ANY_WORD_COUNT, TermIndex
 from streamgeo.text.tokens import OPENS, Documents
 from trainer.corpus import MIN_AUTHORS, Corpus
 from trainer.gazetteer.build import Gazetteer, context_log_odds
@@ -36,7 +37,8 @@ class Shape:
 
     area_scale: float = 1.0  # times the corpus's natural radius
     region_scale: float = 1.0
-    trust: float = 0.02
+    reach: float = 1.0  # of the smoothing between regions
+    trust: float = 0.01
     handle_trust: float = 0.2
     least_gain: float = 0.05
 
@@ -45,11 +47,10 @@ class Shape:
 class Weighing:
     """The settings that decide how much the postings count."""
 
-    locality: float = 0.5  # a learned term's weight is this power of its gain
+    locality: float = 0.75  # a learned term's weight is this power of its gain
     context: float = 0.5  # how far learned terms heed their context, where names do so in full
-    learned_shift: float = 0.0
+    learned_shift: float = 0.6
     name_shift: float = 0.0
-    name_weight: float = 1.0
     handle_shift: float = 0.0
     own_handle_shift: float = 0.0
     handle_weight: float = 1.0
@@ -82,8 +83,8 @@ class Described:
         shifts[HANDLE] = weighing.handle_shift + own * weighing.own_handle_shift
         own_shift = np.where(kind == LEARNED, -weighing.context * self.usual_context, 0)
         traits = np.stack([kind, _steps(own_shift), _steps(np.log(postings.total_odds + 1e-12))], 1)
-        local = (np.clip(postings.gain, 1e-3, 4) / 4) ** weighing.locality
-        weight = np.choose(kind, [local, *[weighing.name_weight] * 2, weighing.handle_weight])
+        local = (np.clip(postings.gain, 1e-3, 8) / 4) ** weighing.locality
+        weight = np.choose(kind, [local, 1.0, 1.0, weighing.handle_weight])
         evidence = Evidence(
             postings.starts,
             postings.node,
@@ -106,10 +107,10 @@ class Learner:
         self, corpus: Corpus, gazetteer: Gazetteer, *, by_author: bool, mentions: bool
     ) -> None:
         self._gazetteer, self._names = gazetteer, _name_index(gazetteer)
-        self._author = corpus.author
+        self._author, self.by_author = corpus.author, by_author
         self._sites = find_sites(corpus, gazetteer.towns, by_author)
         self._scales = natural_scales(self._sites)
-        self._geographies: dict[tuple[float, float], Geography] = {}
+        self._geographies: dict[tuple[float, ...], Geography] = {}
         words = self._choose_words(corpus)
         handles = terms.handles(corpus) if mentions else words[:0]
         # The gazetteer's names take part, so that "York" is not learned from "York Beach".
@@ -119,17 +120,20 @@ class Learner:
         self._keys = np.concatenate([words, handles, self._names.keys[unlearned]])
         spaced_freely = np.full(len(words) + len(handles), ANY_WORD_COUNT)
         self._words = np.concatenate([spaced_freely, self._names.most_words[unlearned]])
-        self._index = TermIndex.build(self._keys, self._words)
+        self._ordinary = gazetteer.names.ordinary[: 0 if by_author else None]
+        self._index = _with_ordinary(self._keys, self._words, self._ordinary)
         self._usage = terms.find_usage(corpus, self._index, _NAME_CONTEXTS, overlapping=False)
+        common = self._usage.authors[: len(self._keys)] >= MIN_AUTHORS
         self._kind = np.where(np.append(gazetteer.names.is_code, False)[self._name], CODE, NAME)
-        self._kind[self._usage.authors >= MIN_AUTHORS] = LEARNED
+        self._kind[common] = LEARNED
         self._kind[len(words) : len(words) + len(handles)] = HANDLE
         named_only = (self._kind != LEARNED) & (self._name >= 0)
         self._words[named_only] = self._names.most_words[self._name[named_only]]
 
     def terms_in(self, tokens: Documents) -> Ints:
         """The only terms that a check on these documents needs."""
-        return terms.distinct(self._index.match(tokens, overlapping=True).terms)
+        found = [match(self._index, tokens, overlapping=both).terms for both in (False, True)]
+        return terms.distinct(np.concatenate(found))
 
     def describe(self, shape: Shape, wanted: Ints | None = None) -> Described:
         if wanted is None:
@@ -152,7 +156,8 @@ class Learner:
         )
         sizes = np.bincount(postings.node, minlength=len(geography.shared))
         tree = geography.tree._replace(vocabulary_size=sizes.clip(max=65_535).astype(np.uint16))
-        index = TermIndex.build(self._keys[wanted[kept]], self._words[wanted[kept]])
+        silent = np.append(self._keys[wanted[~kept & (kind == LEARNED)]], self._ordinary)
+        index = _with_ordinary(self._keys[wanted[kept]], self._words[wanted[kept]], silent)
         return Described(geography._replace(tree=tree), index, postings, kind[kept], usual[kept])
 
     def _choose_words(self, corpus: Corpus) -> Ints:
@@ -174,7 +179,11 @@ class Learner:
         return keys[common & (whole | is_name | (gain > best_part + _PHRASE_MARGIN))]
 
     def _geography(self, shape: Shape) -> Geography:
-        key = (self._scales[0] * shape.area_scale, self._scales[1] * shape.region_scale)
+        key = (
+            self._scales[0] * shape.area_scale,
+            self._scales[1] * shape.region_scale,
+            shape.reach,
+        )
         if key not in self._geographies:
             self._geographies[key] = make_geography(self._sites, self._gazetteer.towns, *key)
         return self._geographies[key]
@@ -187,6 +196,11 @@ class Learner:
             used=requests.used.astype(np.int64), name=requests.name.astype(np.int64)
         )
         return describe_terms(geography, self._gazetteer.names, uses, requests, least_gain)
+
+
+def _with_ordinary(keys: Ints, most_words: Ints, ordinary: Ints) -> TermIndex:
+    most_words = np.append(most_words, np.full(len(ordinary), ORDINARY))
+    return TermIndex.build(np.append(keys, ordinary), most_words)
 
 
 @cache

@@ -144,6 +144,8 @@ def _gather_votes(geography: Geography, uses: Uses, used: int, work: _Work) -> i
 @inline
 def _smooth(geography: Geography, node: int, votes: float, work: _Work) -> None:
     for near in range(NEIGHBOURS):
+        if not geography.gains[node, near]:
+            break
         work.sums[geography.neighbours[node, near], _NEAR] += votes * geography.gains[node, near]
 
 
@@ -177,6 +179,8 @@ def _count_votes(geography: Geography, authors: int, work: _Work) -> int:
         if node < len(geography.neighbours):
             _smooth(geography, node, work.sums[node, _OWN], work)
             for near in range(NEIGHBOURS):
+                if not geography.gains[node, near]:
+                    break
                 other = geography.neighbours[node, near]
                 count = _list(work, other, count)
                 if parent[other] >= 0:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamgeo.compiled import Floats, Ints, Mask, frozen, kernel
-from streamgeo.models.terms import Candidates, TermIndex, candidates, span_bounds
+from streamgeo.models.matching import Candidates, candidates, match, span_bounds
+from streamgeo.models.terms import TermIndex
 from streamgeo.text.tokens import FLAG_SHIFT, MENTION, scatter
 from trainer.corpus import MIN_AUTHORS, Corpus
 
@@ -53,7 +54,7 @@ def find_usage(corpus: Corpus, index: TermIndex, log_odds: Floats, *, overlappin
     uses, context = np.zeros(size, np.int64), np.zeros(size)
     matched = []
     for chunk in corpus.chunks(_CHUNK):
-        matches = index.match(chunk.tokens, overlapping=overlapping)
+        matches = match(index, chunk.tokens, overlapping=overlapping)
         _tally(matches.terms, log_odds[matches.contexts], uses, context)
         matched.append((matches.terms.copy(), matches.offsets))
     starts = np.append(0, np.cumsum(uses))
@@ -69,7 +70,7 @@ def best_part(corpus: Corpus, index: TermIndex, gain: Floats) -> tuple[Floats, M
     """For each term: the highest gain among its shorter parts, and if it is ever a whole word."""
     best, whole = np.zeros(len(gain)), np.zeros(len(gain), bool)
     for chunk in corpus.chunks(_CHUNK):
-        matches = index.match(chunk.tokens, overlapping=True)
+        matches = match(index, chunk.tokens, overlapping=True)
         _compare_parts(matches.terms, *span_bounds(matches.spans), gain, best, whole)
     return best, whole
 
@@ -93,17 +94,17 @@ def _count(found: Candidates, author: Ints, counts: Ints) -> Ints:
 
 @kernel
 def _tally(terms: Ints, log_odds: Floats, uses: Ints, context: Floats) -> None:
-    for match, term in enumerate(terms):
+    for hit, term in enumerate(terms):
         uses[term] += 1
-        context[term] += log_odds[match]
+        context[term] += log_odds[hit]
 
 
 @kernel
 def _invert(terms: Ints, offsets: Ints, first_row: int, filled: Ints, rows: Ints) -> None:
     for row in range(len(offsets) - 1):
-        for match in range(offsets[row], offsets[row + 1]):
-            rows[filled[terms[match]]] = first_row + row
-            filled[terms[match]] += 1
+        for hit in range(offsets[row], offsets[row + 1]):
+            rows[filled[terms[hit]]] = first_row + row
+            filled[terms[hit]] += 1
 
 
 @kernel
@@ -121,14 +122,14 @@ def _count_authors(starts: Ints, rows: Ints, author: Ints) -> Ints:
 def _compare_parts(
     terms: Ints, starts: Ints, ends: Ints, gain: Floats, best: Floats, whole: Mask
 ) -> None:
-    for match, term in enumerate(terms):
-        if ends[match] - starts[match] == 1:
+    for hit, term in enumerate(terms):
+        if ends[hit] - starts[hit] == 1:
             whole[term] = True
             continue
-        other = match
-        while other and starts[other - 1] == starts[match]:
+        other = hit
+        while other and starts[other - 1] == starts[hit]:
             other -= 1
-        while other < len(terms) and starts[other] < ends[match]:
-            if other != match and ends[other] <= ends[match]:
+        while other < len(terms) and starts[other] < ends[hit]:
+            if other != hit and ends[other] <= ends[hit]:
                 best[term] = max(best[term], gain[terms[other]])
             other += 1

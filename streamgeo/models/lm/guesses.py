@@ -7,69 +7,86 @@ import math
 
 import numpy as np
 
-from streamgeo.compiled import Floats, inline
+from streamgeo.compiled import Floats, inline, rough_log
 
 SPREAD, MASS = 3, 4
-MOST_CANDIDATES = 10
+MOST_CANDIDATES = 16
 _F = np.float32
+_BISECTION = (2.0 ** (20 / 2 ** np.arange(9))).astype(np.float32)
 
 
 @inline
-def squared_km(guesses: Floats, guess: int, x: float, y: float, z: float) -> float:
-    dx, dy, dz = guesses[0, guess] - x, guesses[1, guess] - y, guesses[2, guess] - z
-    return float(dx * dx + dy * dy + dz * dz)
+def squared_km(guesses: Floats, guess: int, other: int) -> np.float32:
+    dx, dy = guesses[0, guess] - guesses[0, other], guesses[1, guess] - guesses[1, other]
+    dz = guesses[2, guess] - guesses[2, other]
+    return _F(dx * dx + dy * dy + dz * dz)
 
 
 @inline
-def choose(guesses: Floats, first: int, end: int, softness: float, untried: Floats) -> int:
+def choose(
+    guesses: Floats, first: int, end: int, untried: Floats, softness: float, hit_worth: float
+) -> int:
     """The likely guess with the least expected log distance to the truth.
 
-    The last guess stands for everywhere else, and is never chosen.
+    `untried` has the probabilities of those that may be chosen. Being within a kilometre is
+    worth `hit_worth` on top; `softness` says how much a guess's own spread counts.
     """
-    total = guesses[MASS, end - 1]
-    for guess in range(first, end - 1):
-        untried[guess] = guesses[MASS, guess]
+    total = _F(0)
+    for guess in range(first, end):
         total += guesses[MASS, guess]
-    chosen, least, enough = first, np.inf, 0.0
+    chosen, least, enough = first, _F(1e30), _F(0)
     for attempt in range(MOST_CANDIDATES):
-        candidate = first
-        for guess in range(first + 1, end - 1):
-            if untried[guess] > untried[candidate]:
-                candidate = guess
+        candidate, likeliest = first, untried[first]
+        for guess in range(first + 1, end):
+            if untried[guess] > likeliest:
+                candidate, likeliest = guess, untried[guess]
         if attempt == 0:
-            if untried[candidate] > 0.6 * total:
+            if likeliest > 0.6 * total:
                 return candidate
-            enough = 0.1 * untried[candidate]
-        elif untried[candidate] <= enough:
+            enough = _F(0.02 if hit_worth else 0.2) * likeliest
+        elif likeliest <= enough:
             break
         untried[candidate] = -1
-        x, y, z = guesses[0, candidate], guesses[1, candidate], guesses[2, candidate]
-        loss = 0.0
-        for guess in range(first, end):
-            blurred = squared_km(guesses, guess, x, y, z) + softness * guesses[SPREAD, guess]
-            loss += guesses[MASS, guess] * math.log(_F(blurred))
+        loss = _F(0)
+        for guess in range(np.uint32(first), np.uint32(end)):  # unsigned, so that it is vectorised
+            blurred = squared_km(guesses, guess, candidate) + _F(softness) * guesses[SPREAD, guess]
+            hit = _F(hit_worth) / (_F(1) + blurred * blurred * blurred)
+            loss += guesses[MASS, guess] * (rough_log(blurred) - hit)
         if loss < least:
             chosen, least = candidate, loss
     return chosen
 
 
 @inline
-def radius(
-    guesses: Floats, end: int, x: float, y: float, z: float, quantile: float, reach: Floats
-) -> float:
-    """The km from a point within which that much of the probability lies."""
-    total = _F(0)
-    for guess in range(end):
-        reach[guess] = (squared_km(guesses, guess, x, y, z) + guesses[SPREAD, guess]) ** 2
-        total += guesses[MASS, guess]
+def settle(guesses: Floats, first: int, end: int, chosen: int, softness: float) -> None:
+    """Move the chosen guess a little toward those that it could bring within a kilometre."""
+    for _ in range(2):
+        x = y = z = total = _F(0)
+        for guess in range(np.uint32(first), np.uint32(end)):
+            near = squared_km(guesses, guess, chosen) + _F(softness) * guesses[SPREAD, guess]
+            near = min(near, _F(1e4))
+            slope = (near * near + _F(0.05)) / (_F(1) + near * near * near) ** 2
+            pull = guesses[MASS, guess] * slope
+            x += pull * (guesses[0, guess] - guesses[0, chosen])
+            y += pull * (guesses[1, guess] - guesses[1, chosen])
+            z += pull * (guesses[2, guess] - guesses[2, chosen])
+            total += pull
+        step = _F(0.5) / (total + _F(1e-4) * guesses[MASS, chosen] + _F(1e-20))
+        guesses[0, chosen] += step * x
+        guesses[1, chosen] += step * y
+        guesses[2, chosen] += step * z
+
+
+@inline
+def radius(guesses: Floats, end: int, chosen: int, quantile: float, reach: Floats) -> float:
+    """The km from the chosen guess within which that much of the probability lies."""
+    for guess in range(np.uint32(end)):
+        reach[guess] = (squared_km(guesses, guess, chosen) + guesses[SPREAD, guess]) ** 2
     # Bisect on the radius's fourth power, for which each guess's share is a simple fraction.
     power = _F(2.0**20)
     for step in _BISECTION:
         inside = _F(0)
-        for guess in range(end):
+        for guess in range(np.uint32(end)):
             inside += guesses[MASS, guess] * power / (power + reach[guess])
-        power = power * step if inside < quantile * total else power / step
+        power *= step if inside < quantile else _F(1) / step
     return math.sqrt(math.sqrt(power))
-
-
-_BISECTION = (2.0 ** (20 / 2 ** np.arange(9))).astype(np.float32)

@@ -1,31 +1,34 @@
-"""The four stages: score the areas, choose one, refine the point, give a radius."""
+"""From a document's terms to weighted guesses, as sparse sums over the nodes that they name."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from streamgeo.compiled import Floats, Ints, inline, kernel
-from streamgeo.models.lm.guesses import MASS, SPREAD, choose, radius
+from streamgeo.compiled import Floats, Ints, inline, rough_exp, rough_log
+from streamgeo.models.lm.guesses import MASS, SPREAD
 from streamgeo.models.lm.tables import STEPS_A_NAT, Blend, Evidence, Tree
-from streamgeo.models.terms import Matches
+from streamgeo.models.matching import Matches
 
-LEAST_LOG_ODDS = -5 * STEPS_A_NAT  # a term less likely than this to mean a place is passed over
-ALWAYS_WEIGHED = 4  # the likeliest regions, and an area's likeliest sites
-_NEGLIGIBLE = 0.004  # of the likeliest guess
+LEAST_LOG_ODDS = -4 * STEPS_A_NAT  # a term less likely than this to mean a place is passed over
+NEGLIGIBLE = 0.004  # of the likeliest guess
+_ALWAYS_WEIGHED_REGIONS, _ALWAYS_WEIGHED_AREAS, _ALWAYS_WEIGHED_SITES = 4, 6, 10
+_HUB_MARGIN = 1.5  # nats below the likeliest region
 
-_ZERO = 2048
+_ZERO = 4096
 _LOG_RATIO = np.logaddexp(0, np.arange(-_ZERO, _ZERO) / STEPS_A_NAT).astype(np.float32)
 _SUM, _BEST, _TERMS, _COVERED = range(4)
+_TERM, _SHIFT, _SLOT, _USES = range(4)
+_F = np.float32
 
 
 class Scratch(NamedTuple):
     """Room to score one document at a time. Nothing in it carries over to the next."""
 
-    terms: Ints  # the document's distinct terms and their shifts
+    terms: Ints  # the document's distinct terms
     seen: Ints  # a hash table of positions in `terms`
-    scores: Floats  # for each region and area, and then for each site of one area
-    touched: Ints
+    scores: Floats  # a row for each region and area, and then for each site of one area
+    touched: Ints  # the rows in use
     guesses: Floats
     nodes: Ints  # of the guesses
     spare: Floats
@@ -34,93 +37,117 @@ class Scratch(NamedTuple):
 def make_scratch(most_matches: int, most_nodes: int) -> Scratch:
     room = most_nodes + 3
     return Scratch(
-        np.empty((most_matches, 3), np.int32),
+        np.empty((most_matches, 4), np.int32),
         np.zeros(4 << most_matches.bit_length(), np.int32),
         np.zeros((room, 4), np.float32),
-        np.empty(room, np.int32),
+        np.empty(room, np.uint32),
         np.empty((5, room), np.float32),
-        np.empty(room, np.int32),
+        np.empty(room, np.uint32),
         np.empty(room, np.float32),
     )
 
 
-@kernel
-def locate(
-    tree: Tree, evidence: Evidence, blend: Blend, matches: Matches, scratch: Scratch
-) -> tuple[Ints, Floats, Ints]:
-    """Each document's site, its radius before calibration, and how many terms it had."""
-    size = len(matches.offsets) - 1
-    sites, radii, term_counts = np.empty(size, np.int32), np.empty(size), np.empty(size, np.int32)
-    guesses, nodes, points = scratch.guesses, scratch.nodes, tree.points
-    for document in range(size):
-        terms, weight = _distinct_terms(evidence, matches, document, scratch)
-        crowding = max(weight, 1.0) ** -blend.crowding
-
-        areas = _score_areas(tree, evidence, terms, blend.share * crowding, blend.lead, scratch)
-        chosen = choose(guesses, 0, areas, blend.softness, scratch.spare)
-        area, mass = nodes[chosen], 0.0
-        if tree.parent[area] < 0:
-            area = tree.first_child[area]
-        else:
-            mass, guesses[MASS, chosen] = guesses[MASS, chosen], 0
-
-        share = blend.site_share * crowding
-        end = _score_sites(tree, evidence, terms, area, share, blend, areas, scratch)
-        site = nodes[choose(guesses, areas, end, blend.softness, scratch.spare)]
-        for guess in range(areas, end):
-            guesses[MASS, guess] *= mass
-
-        x, y, z = points[site, 0], points[site, 1], points[site, 2]
-        radii[document] = radius(guesses, end, x, y, z, blend.quantile, scratch.spare)
-        sites[document], term_counts[document] = site, terms
-    return sites, radii, term_counts
-
-
-@kernel
-def support(tree: Tree, evidence: Evidence, matches: Matches, site: int) -> Floats:
-    """How much each match raises the log probability of `site`, before terms are blended."""
-    area = tree.parent[site]
-    raised = np.zeros(len(matches.terms))
-    for match, term in enumerate(matches.terms):
-        shift = _shift(evidence, term, matches.contexts[match])
-        if evidence.traits[term, 2] + shift >= LEAST_LOG_ODDS:
-            for posting in range(evidence.starts[3 * term], evidence.starts[3 * term + 3]):
-                if evidence.node[posting] in (site, area, tree.parent[area]):
-                    ratio = _LOG_RATIO[_ZERO + evidence.odds[posting, 0] + shift]
-                    raised[match] = max(raised[match], ratio * evidence.weight[term])
-    return raised
+@inline
+def log_ratio(log_odds: int) -> np.float32:
+    """How much likelier a term makes a node: the log of one plus its odds."""
+    return _F(_LOG_RATIO[np.uint32(_ZERO + log_odds)])
 
 
 @inline
-def _shift(evidence: Evidence, term: int, context: int) -> int:
+def context_shift(evidence: Evidence, term: int, context: int) -> int:
     return int(evidence.traits[term, 1] + evidence.shifts[evidence.traits[term, 0], context])
 
 
 @inline
-def _distinct_terms(
-    evidence: Evidence, matches: Matches, document: int, scratch: Scratch
+def list_terms(
+    evidence: Evidence, matches: Matches, document: int, repetition: float, scratch: Scratch
 ) -> tuple[int, float]:
     """List each term once, in its most telling context. Returns their count and total weight."""
     terms, seen, last = scratch.terms, scratch.seen, len(scratch.seen) - 1
     count, weight = 0, 0.0
     for match in range(matches.offsets[document], matches.offsets[document + 1]):
         term = matches.terms[match]
-        shift = _shift(evidence, term, matches.contexts[match])
+        shift = context_shift(evidence, term, matches.contexts[match])
         if evidence.traits[term, 2] + shift < LEAST_LOG_ODDS:
             continue
         slot = term & last
-        while seen[slot] and terms[seen[slot] - 1, 0] != term:
+        while seen[slot] and terms[seen[slot] - 1, _TERM] != term:
             slot = (slot + 1) & last
-        if seen[slot]:
-            terms[seen[slot] - 1, 1] = max(terms[seen[slot] - 1, 1], shift)
-        else:
-            terms[count, 0], terms[count, 1], terms[count, 2] = term, shift, slot
+        if not seen[slot]:
+            terms[count, _TERM], terms[count, _SHIFT] = term, shift
+            terms[count, _SLOT], terms[count, _USES] = slot, 0
             count += 1
             seen[slot] = count
             weight += evidence.weight[term]
+        terms[seen[slot] - 1, _SHIFT] = max(terms[seen[slot] - 1, _SHIFT], shift)
+        terms[seen[slot] - 1, _USES] += 1
     for listed in range(count):
-        seen[terms[listed, 2]] = 0
+        seen[terms[listed, _SLOT]] = 0
+        if repetition:
+            uses = min(terms[listed, _USES], 20)
+            terms[listed, _SHIFT] += round(repetition * STEPS_A_NAT * math.log(uses))
     return count, weight
+
+
+@inline
+def guess_areas(
+    tree: Tree, evidence: Evidence, terms: int, share: float, lead: float, scratch: Scratch
+) -> int:
+    """Guess each area that a term names, the rest of each such region, and the rest of all."""
+    scores, count = scratch.scores, 0
+    for listed in range(terms):
+        term, shift = scratch.terms[listed, _TERM], scratch.terms[listed, _SHIFT]
+        postings = (evidence.starts[3 * term], evidence.starts[3 * term + 2])
+        part = share * evidence.weight[term]
+        count = _add(evidence, postings, shift, part, lead, 0, scratch, count)
+    for region in range(min(_ALWAYS_WEIGHED_REGIONS, tree.first_child[0])):
+        count = _touch(scratch, region, count)
+    count = _touch_hubs(tree, count, scratch)
+    for listed in range(count):
+        area = scratch.touched[listed]
+        if area >= tree.first_child[0]:
+            region = np.uint32(tree.parent[area])
+            count = _touch(scratch, region, count)
+            scores[region, _COVERED] += tree.prior[area]
+            scores[area, _SUM] += scores[region, _SUM]
+            scores[area, _BEST] = max(scores[area, _BEST], scores[region, _BEST])
+    root = len(tree.prior)  # its point and spread follow those of the nodes
+    return _make_guesses(tree, root, 1.0, 0, count, 0, scratch)
+
+
+@inline
+def guess_sites(
+    tree: Tree,
+    evidence: Evidence,
+    terms: int,
+    area: int,
+    share: float,
+    blend: Blend,
+    first_guess: int,
+    scratch: Scratch,
+) -> int:
+    """Guess each site of the area that a term names, and the rest of the area."""
+    first, end = tree.first_child[area], tree.first_child[area + 1]
+    offset = len(tree.first_child) - 2 - first  # never 0, which means areas
+    count = 0
+    for listed in range(terms):
+        term, shift = scratch.terms[listed, _TERM], scratch.terms[listed, _SHIFT]
+        low, high = evidence.starts[3 * term + 2], evidence.starts[3 * term + 3]
+        while low < high and evidence.node[low] < first:
+            low += 1
+        after = low
+        while after < high and evidence.node[after] < end:
+            after += 1
+        part = share * evidence.weight[term]
+        count = _add(evidence, (low, after), shift, part, blend.lead, offset, scratch, count)
+    for listed in range(count):
+        row = scratch.touched[listed]
+        shared = scratch.scores[row, _TERMS]
+        union = terms + tree.vocabulary_size[row - offset] - shared
+        scratch.scores[row, _SUM] += blend.jaccard * shared / union
+    for site in range(first, min(first + _ALWAYS_WEIGHED_SITES, end)):
+        count = _touch(scratch, site + offset, count)
+    return _make_guesses(tree, area, tree.prior[area], offset, count, first_guess, scratch)
 
 
 @inline
@@ -136,89 +163,45 @@ def _add(
 ) -> int:
     """Add one term's postings to the scores, and list the rows that are new."""
     scores, touched, odds = scratch.scores, scratch.touched, evidence.odds
-    part = np.float32(min(share, 1.0))
-    rest = np.float32(lead * (1 - part))
-    for posting in range(postings[0], postings[1]):
-        row = row_of_node_zero + evidence.node[posting]
-        here = _LOG_RATIO[_ZERO + odds[posting, 0] + shift]
-        gain = here - _LOG_RATIO[_ZERO + odds[posting, 1] + shift]
-        touched[count] = row
+    part = _F(min(share, 1.0))
+    rest = _F(lead * (1 - part))
+    for posting in range(np.uint32(postings[0]), np.uint32(postings[1])):
+        row = np.uint32(row_of_node_zero + evidence.node[posting])
+        here = log_ratio(odds[posting, 0] + shift)
+        gain = here - log_ratio(odds[posting, 1] + shift)
+        touched[np.uint32(count)] = row
         count += scores[row, _TERMS] == 0
         scores[row, _SUM] += part * gain
         # Among sites the area is a given, so only what a term adds to it counts.
         scores[row, _BEST] = max(scores[row, _BEST], rest * (gain if row_of_node_zero else here))
-        scores[row, _TERMS] += 1
+        scores[row, _TERMS] += _F(1)
     return count
 
 
 @inline
 def _touch(scratch: Scratch, row: int, count: int) -> int:
-    if scratch.scores[row, _TERMS] != 0:
-        return count
-    scratch.scores[row, _TERMS], scratch.touched[count] = -1, row
-    return count + 1
+    scratch.touched[np.uint32(count)] = row
+    count += scratch.scores[np.uint32(row), _TERMS] == 0
+    scratch.scores[np.uint32(row), _TERMS] += _F(1)
+    return count
 
 
 @inline
-def _score_areas(
-    tree: Tree, evidence: Evidence, terms: int, share: float, lead: float, scratch: Scratch
-) -> int:
-    """Guess each area that a term names, the rest of each such region, and the rest of all."""
-    scores, touched, parent, prior = scratch.scores, scratch.touched, tree.parent, tree.prior
-    count = 0
-    for listed in range(terms):
-        term, shift = scratch.terms[listed, 0], scratch.terms[listed, 1]
-        postings = (evidence.starts[3 * term], evidence.starts[3 * term + 2])
-        count = _add(
-            evidence, postings, shift, share * evidence.weight[term], lead, 0, scratch, count
-        )
-    for region in range(min(ALWAYS_WEIGHED, tree.first_child[0])):
-        count = _touch(scratch, region, count)
+def _touch_hubs(tree: Tree, count: int, scratch: Scratch) -> int:
+    """Give the busiest areas of the likeliest regions their own guesses, named or not."""
+    scores, touched, logs = scratch.scores, scratch.touched, scratch.spare
+    highest = _F(-1e30)
     for listed in range(count):
-        area = touched[listed]
-        region = parent[area]
-        if region >= 0:
-            count = _touch(scratch, region, count)
-            scores[region, _COVERED] += prior[area]
-            scores[area, _SUM] += scores[region, _SUM]
-            scores[area, _BEST] = max(scores[area, _BEST], scores[region, _BEST])
-    # The root's point and spread follow those of the nodes.
-    return _make_guesses(tree, len(prior), 1.0, 0, count, 0, scratch)
-
-
-@inline
-def _score_sites(
-    tree: Tree,
-    evidence: Evidence,
-    terms: int,
-    area: int,
-    share: float,
-    blend: Blend,
-    first_guess: int,
-    scratch: Scratch,
-) -> int:
-    """Guess each site of the area that a term names, and the rest of the area."""
-    first, end = tree.first_child[area], tree.first_child[area + 1]
-    offset = tree.first_child[tree.first_child[0]] - first - 1  # never 0, which means areas
-    count = 0
-    for listed in range(terms):
-        term, shift = scratch.terms[listed, 0], scratch.terms[listed, 1]
-        low, high = evidence.starts[3 * term + 2], evidence.starts[3 * term + 3]
-        while low < high and evidence.node[low] < first:
-            low += 1
-        after = low
-        while after < high and evidence.node[after] < end:
-            after += 1
-        part = share * evidence.weight[term]
-        count = _add(evidence, (low, after), shift, part, blend.lead, offset, scratch, count)
+        node = touched[listed]
+        score = rough_log(_F(tree.prior[node])) + scores[node, _SUM] + scores[node, _BEST]
+        logs[listed] = score if node < tree.first_child[0] else _F(-2e30)
+        highest = max(highest, logs[listed])
     for listed in range(count):
-        row = scratch.touched[listed]
-        shared = scratch.scores[row, _TERMS]
-        union = terms + tree.vocabulary_size[row - offset] - shared
-        scratch.scores[row, _SUM] += blend.jaccard * shared / union
-    for site in range(first, min(first + ALWAYS_WEIGHED, end)):
-        count = _touch(scratch, site + offset, count)
-    return _make_guesses(tree, area, tree.prior[area], offset, count, first_guess, scratch)
+        if logs[listed] > highest - _HUB_MARGIN:
+            first, end = tree.first_child[touched[listed]], tree.first_child[touched[listed] + 1]
+            for area in range(first, min(first + _ALWAYS_WEIGHED_AREAS, end)):
+                count = _touch(scratch, area, count)
+    return count
 
 
 @inline
@@ -230,22 +213,25 @@ def _make_guesses(
     The last guess is what remains of the node `whole`. Returns where the guesses end.
     """
     scores, touched, masses = scratch.scores, scratch.touched, scratch.spare
-    highest = np.float32(0)
-    for listed in range(count):
-        highest = max(highest, scores[touched[listed], _SUM] + scores[touched[listed], _BEST])
-    likeliest = total = 0.0
+    priors = scratch.guesses[MASS, first:]
+    highest = _F(0)
     for listed in range(count):
         row = touched[listed]
-        own = max(tree.prior[row - offset] - scores[row, _COVERED], 0.0)
+        own = max(tree.prior[np.uint32(row - offset)] - scores[row, _COVERED], 0.0)
         prior -= own
-        masses[listed] = own * math.exp(scores[row, _SUM] + scores[row, _BEST] - highest)
-        likeliest, total = max(likeliest, masses[listed]), total + masses[listed]
+        priors[listed], masses[listed] = own, scores[row, _SUM] + scores[row, _BEST]
+        highest = max(highest, masses[listed])
         scores[row, _SUM] = scores[row, _BEST] = scores[row, _TERMS] = scores[row, _COVERED] = 0
-    rest = max(prior, 0.0) * math.exp(-highest)
-    total += rest
+    rest = total = _F(max(prior, 1e-12)) * rough_exp(-highest)
+    likeliest = _F(0)
+    for listed in range(count):
+        masses[listed] = priors[listed] * rough_exp(masses[listed] - highest)
+        total += masses[listed]
+    for listed in range(count):
+        likeliest = max(likeliest, masses[listed])
     end = first
     for listed in range(count):
-        if masses[listed] >= _NEGLIGIBLE * likeliest:
+        if masses[listed] >= _F(NEGLIGIBLE) * likeliest:
             _guess(tree, touched[listed] - offset, masses[listed] / total, end, scratch)
             end += 1
         else:
@@ -257,5 +243,5 @@ def _make_guesses(
 @inline
 def _guess(tree: Tree, node: int, mass: float, at: int, scratch: Scratch) -> None:
     for axis in range(SPREAD + 1):
-        scratch.guesses[axis, at] = tree.points[node, axis]
-    scratch.guesses[MASS, at], scratch.nodes[at] = mass, node
+        scratch.guesses[axis, np.uint32(at)] = tree.points[np.uint32(node), axis]
+    scratch.guesses[MASS, np.uint32(at)], scratch.nodes[np.uint32(at)] = mass, node

@@ -33,14 +33,21 @@ class Evidence(NamedTuple):
 
 
 class Blend(NamedTuple):
-    """How terms combine: a node's best term counts in full, and the others for a share."""
+    """How terms combine, and how a point is chosen.
 
-    share: float = 0.6
-    crowding: float = 0.3  # the share falls by this power of the terms' total weight
-    lead: float = 1.0  # below 1, the best term counts for less
-    site_share: float = 0.5
-    jaccard: float = 0.0
-    softness: float = 1.0  # how much a node's own spread blurs the choice of a point
+    A node's best term counts in full and the others for a share, since they repeat each other.
+    """
+
+    share: float = 0.85
+    site_share: float = 0.3
+    crowding: float = 0.3  # the shares fall by this power of the terms' total weight
+    lead: float = 1.0  # scales what the best term counts for beyond its share
+    repetition: float = 0.0  # the power of its count by which a repeated term's odds grow
+    jaccard: float = 0.0  # what a site gains by having the same terms as the post
+    softness: float = 0.3  # how much an area's own spread blurs the choice
+    site_softness: float = 0.6
+    next_door_km: float = 30.0
+    hit_worth: float = 24.0  # what being within a kilometre is worth, in nats of squared distance
     quantile: float = 0.8
 
 
