@@ -10,6 +10,7 @@ from streamgeo.models.terms import TermIndex
 from streamgeo.models.words import word_sets
 from streamgeo.text.tokens import Documents, whole_words
 from trainer.corpus import Corpus
+from trainer.lm.terms import distinct
 from trainer.progress import steps
 
 
@@ -20,8 +21,8 @@ class Photos(NamedTuple):
 
     @classmethod
     def of_corpus(cls, corpus: Corpus) -> "Photos":
-        keys = _distinct(
-            np.concatenate([_distinct(whole_words(part.tokens).values) for part in corpus.chunks()])
+        keys = distinct(
+            np.concatenate([distinct(whole_words(part.tokens).values) for part in corpus.chunks()])
         )
         index, with_term = TermIndex.build(keys), np.zeros(len(keys), np.int32)
         values, lengths = array("i"), array("q")
@@ -40,11 +41,6 @@ class Photos(NamedTuple):
     def invert(self, rows: Ints) -> Documents:
         """For each term, the positions in `rows` of the photos that have it, in ascending order."""
         return Documents(*_invert(*self.terms, rows, len(self.keys)))
-
-
-def _distinct(keys: Ints) -> Ints:
-    keys.sort()
-    return keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]
 
 
 @kernel

@@ -6,6 +6,7 @@ import numpy as np
 
 from streamgeo.compiled import Ints
 from streamgeo.models.locator import Estimates
+from streamgeo.models.sparse.embeddings import SEQUENCE_LENGTH
 from streamgeo.models.sparse.parameters import Parameters
 from streamgeo.text.tokens import whole_words
 from trainer.corpus import Corpus
@@ -61,7 +62,8 @@ def _vocabulary(corpus: Corpus, settings: Settings, parameters: Parameters) -> I
 
 def _scaled_down(parameters: Parameters, corpus: Corpus, vocabulary: Ints) -> Parameters:
     """In a small corpus the whole table would vote, and each patch would be its own atom."""
-    width = len(vocabulary) if parameters.embedding == "bag-of-words" else parameters.regions
+    widths = {"bag-of-words": len(vocabulary), "word-sequence": SEQUENCE_LENGTH}
+    width = widths.get(parameters.embedding, parameters.regions)
     most_atoms = len(corpus) * max(width // parameters.patch_size, 1) // _PATCHES_AN_ATOM
     most_neighbours = int(corpus.located.sum()) // _AUTHORS_A_NEIGHBOUR
     return replace(
