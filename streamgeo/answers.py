@@ -80,7 +80,7 @@ def answer(model: Model, options: Options, posts: Sequence[Post], tokens: Docume
         located |= has_gps
 
     lat, lon = lat.round(decimals), lon.round(decimals)
-    places, countries = model.places.name(lat, lon, np.where(located, radius, np.inf))
+    places, countries = model.places.name(lat, lon, np.where(located, radius, -1))
     located_form = blank_record(model, "located")
     forms = [
         blank_record(model, "unlocated") | {"reason": "no_evidence"},

@@ -14,6 +14,11 @@ Hashes = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 
 _F = np.float32
+_TIGHT: dict[str, Any] = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz", "nnan", "ninf"},
+}
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,9 +33,13 @@ def tight_kernel(function: Function) -> Function:
 
     It skips reference counting, which would otherwise cost more than a short inner loop does.
     """
-    maths = {"reassoc", "contract", "arcp", "nsz", "nnan", "ninf"}
-    compile_it = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=maths, _nrt=False)
-    return cast(Function, compile_it(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, **_TIGHT)(function))
+
+
+def part(function: Function) -> Function:
+    """A step of a kernel, on the same terms. It compiles far sooner than an `inline` would."""
+    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(forceinline=True, **unwrapped, **_TIGHT)(function))
 
 
 def inline(function: Function) -> Function:
@@ -38,7 +47,7 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
 
 
-@inline
+@part
 def rough_log(value: np.float32) -> np.float32:
     """Within 0.001 of the logarithm. Unlike a call to libm, it can be vectorised."""
     bits = _F(value).view(np.int32)
@@ -47,7 +56,7 @@ def rough_log(value: np.float32) -> np.float32:
     return _F(_F(np.int32(bits >> 23) - 127) * _F(0.693147) + curve)
 
 
-@inline
+@part
 def rough_exp(value: np.float32) -> np.float32:
     """Within 0.02% of the exponential of a value that is not above zero."""
     twos = max(value * _F(1.442695), _F(-80))

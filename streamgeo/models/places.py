@@ -1,18 +1,20 @@
 """Naming the town and country of a point."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from streamgeo.compiled import Array, Floats, Ints, frozen, kernel
+from streamgeo.compiled import Array, Floats, Ints, frozen, part, tight_kernel
 
 PLACE_RADIUS_KM = 100.0  # an answer less sure than this names no town
-CELLS_A_DEGREE = 5
+CELLS_A_DEGREE, PIXELS_A_DEGREE = 5, 10
 COLUMNS = 360 * CELLS_A_DEGREE
+NO_COUNTRY = 255
 _KM_A_DEGREE = 111.2
 _TOWN_REACH_KM = 50.0
-_SAME_POINT_KM = 0.1
-_RINGS = (1, 3, 8)  # of cells around a point; the last spans about 180 km
+_SAME_POINT_KM, _SAME_COUNTRY_KM = 0.1, 8.0
+_RINGS = (1, 3)  # of cells around a point
 
 
 class Towns(NamedTuple):
@@ -21,6 +23,8 @@ class Towns(NamedTuple):
     cell_starts: Ints
     points: Floats  # lat, lon, and one over the square of the town's extent in km
     country: Ints
+    countryside: Ints  # a coarse picture of the countries, for points far from any town
+    country_radius_km: Floats  # the largest that still says "this country"
 
 
 def cell_of(lat: Floats, lon: Floats) -> Ints:
@@ -33,7 +37,6 @@ class Places:
         self._towns = Towns(*(frozen(arrays[f"town_{field}"]) for field in Towns._fields))
         self._spelling = arrays["town_names"].data
         self._name_starts = arrays["town_name_starts"]
-        self._country_radius_km = frozen(arrays["country_radius_km"])
         self._countries = np.array([*arrays["country_codes"].tolist(), None], object)
         self._names: dict[int, str | None] = {-1: None}
 
@@ -41,53 +44,62 @@ class Places:
         self, lat: Floats, lon: Floats, radius_km: Floats
     ) -> tuple[list[str | None], list[str | None]]:
         """Each point's town and country, or None where its radius leaves them open."""
-        cells = cell_of(lat, lon)
-        towns, countries = _nearest(
-            self._towns, self._country_radius_km, cells, lat, lon, radius_km
-        )
-        names, listed = self._names, towns.tolist()
-        for town in set(listed).difference(names):
+        found = np.full((2, len(lat)), -1)
+        _name(self._towns, cell_of(lat, lon), lat, lon, radius_km, found)
+        names, towns = self._names, found[0].tolist()
+        for town in set(towns).difference(names):
             start, end = self._name_starts[town : town + 2]
             names[town] = str(self._spelling[start:end], "utf-8")
-        return [names[town] for town in listed], self._countries[countries].tolist()
+        return [names[town] for town in towns], self._countries[found[1]].tolist()
 
 
-@kernel
-def _nearest(
-    towns: Towns, country_radius_km: Floats, cells: Ints, lat: Floats, lon: Floats, radius: Floats
-) -> tuple[Ints, Ints]:
-    """The nearest town in units of its own extent, so that a city wins over its districts."""
-    chosen, countries = np.full(len(lat), -1, np.int64), np.full(len(lat), -1, np.int64)
-    starts, points = towns.cell_starts, towns.points
+@tight_kernel
+def _name(towns: Towns, cells: Ints, lat: Floats, lon: Floats, radius: Floats, found: Ints) -> None:
     for row in range(len(lat)):
-        if not radius[row] < np.inf:
+        if radius[row] < 0:
             continue
-        blur = min(max(radius[row] / 2, 1.0), 4.0) ** 2
-        narrowing = np.cos(np.radians(lat[row]))
-        town, closest, least, nearest, apart = -1, -1, np.inf, np.inf, np.inf
-        for ring in _RINGS:
-            for band in range(cells[row] // COLUMNS - ring, cells[row] // COLUMNS + ring + 1):
-                west = band * COLUMNS + max(cells[row] % COLUMNS - ring, 0)
-                east = band * COLUMNS + min(cells[row] % COLUMNS + ring + 1, COLUMNS)
-                if west < 0 or east >= len(starts):
-                    continue
-                for other in range(starts[west], starts[east]):
-                    north = (points[other, 0] - lat[row]) * _KM_A_DEGREE
-                    across = (points[other, 1] - lon[row]) * narrowing * _KM_A_DEGREE
-                    squared = north * north + across * across
-                    if squared < nearest:
-                        closest, nearest = other, squared
-                    extents = (squared + blur) * points[other, 2] * (squared > _SAME_POINT_KM**2)
-                    if extents < least:
-                        town, least, apart = other, extents, squared
-            if town >= 0:
-                break
-        if town < 0:
+        town, apart, closest, nearest = _search(towns, cells[row], lat[row], lon[row], radius[row])
+        pixel = int((lat[row] + 90) * PIXELS_A_DEGREE), int((lon[row] + 180) * PIXELS_A_DEGREE)
+        country = towns.countryside[pixel]
+        if closest >= 0 and (nearest < _SAME_COUNTRY_KM**2 or country == NO_COUNTRY):
+            country = towns.country[closest]
+        if country == NO_COUNTRY or radius[row] > towns.country_radius_km[country]:
             continue
-        if towns.country[town] != towns.country[closest]:  # a city ends at the border
+        found[1, row] = country
+        if town >= 0 and towns.country[town] != country:  # a city ends at the border
             town, apart = closest, nearest
-        if radius[row] <= PLACE_RADIUS_KM and apart <= _TOWN_REACH_KM**2:
-            chosen[row] = town
-        if radius[row] <= country_radius_km[towns.country[town]]:
-            countries[row] = towns.country[town]
-    return chosen, countries
+        near_enough = radius[row] <= PLACE_RADIUS_KM and apart <= _TOWN_REACH_KM**2
+        if near_enough and towns.country[town] == country:
+            found[0, row] = town
+
+
+@part
+def _search(
+    towns: Towns, cell: int, lat: float, lon: float, radius: float
+) -> tuple[int, float, int, float]:
+    """The best town to name, and the closest, each with its squared km.
+
+    The best is the nearest in units of its own extent, so that a city wins over its districts.
+    """
+    starts, points = towns.cell_starts, towns.points
+    blur = min(max(radius / 2, 1.0), 4.0) ** 2
+    km_a_degree_east = math.cos(math.radians(lat)) * _KM_A_DEGREE
+    town, closest, least, nearest, apart = -1, -1, 1e30, 1e30, 1e30
+    for ring in _RINGS:
+        for band in range(cell // COLUMNS - ring, cell // COLUMNS + ring + 1):
+            west = band * COLUMNS + max(cell % COLUMNS - ring, 0)
+            east = band * COLUMNS + min(cell % COLUMNS + ring + 1, COLUMNS)
+            if west < 0 or east >= len(starts):
+                continue
+            for other in range(np.uint32(starts[west]), np.uint32(starts[east])):
+                north = (points[other, 0] - lat) * _KM_A_DEGREE
+                across = (points[other, 1] - lon) * km_a_degree_east
+                squared = north * north + across * across
+                if squared < nearest:
+                    closest, nearest = np.int64(other), squared
+                extents = (squared + blur) * points[other, 2] * (squared > _SAME_POINT_KM**2)
+                if extents < least:
+                    town, least, apart = np.int64(other), extents, squared
+        if town >= 0:
+            break
+    return town, apart, closest, nearest

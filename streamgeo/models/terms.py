@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamgeo.compiled import Array, Ints, frozen, inline, kernel
+from streamgeo.compiled import Array, Ints, frozen, kernel, part
 from streamgeo.text.tokens import scatter
 
 ANY_WORD_COUNT = 255
@@ -40,28 +40,28 @@ class TermIndex(NamedTuple):
         return _find_all(self.keys, self.slots, frozen(keys))
 
 
-@inline
+@part
 def may_hold(sieve: Ints, key: int) -> bool:
     bits = _sieve_bits(key)
     return bool(sieve[_home(key, len(sieve))] & bits == bits)
 
 
-@inline
+@part
 def term_of(index: TermIndex, key: int) -> int:
     return int(index.slots[_slot(index.keys, index.slots, key)])
 
 
-@inline
+@part
 def _home(key: int, size: int) -> int:
     return (scatter(key) >> 6) & (size - 1)
 
 
-@inline
+@part
 def _sieve_bits(key: int) -> int:
     return 1 << (scatter(key) & 7) | 1 << (scatter(key) >> 3 & 7)
 
 
-@inline
+@part
 def _slot(keys: Ints, slots: Ints, key: int) -> int:
     """Where the key is, or would go."""
     slot = _home(key, len(slots))

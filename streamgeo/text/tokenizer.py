@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamgeo.compiled import Ints, inline, kernel, tight_kernel
+from streamgeo.compiled import Ints, kernel, part, tight_kernel
 from streamgeo.posts.events import Post
 from streamgeo.text import alphabet as kinds
 from streamgeo.text import tokens as flag
@@ -124,12 +124,12 @@ def _scan(
         origin = end + 1
 
 
-@inline
+@part
 def _pack(key: int, length: int, flags: int) -> int:
     return key | min(length, flag.LONGEST) << flag.HASH_BITS | flags << flag.FLAG_SHIFT
 
 
-@inline
+@part
 def _word(codes: Ints, characters: Ints, at: int) -> tuple[int, int, int, int]:
     """Read one word, or one part of a CamelCase word: its end, hash, length and flags."""
     character = characters[codes[at]]
@@ -163,13 +163,13 @@ def _word(codes: Ints, characters: Ints, at: int) -> tuple[int, int, int, int]:
     return at, key, length, written
 
 
-@inline
+@part
 def _starts_word(codes: Ints, characters: Ints, at: int) -> bool:
     """Whether this capital starts a word, as the F of NYCFood does."""
     return flags_of(characters[codes[at + 1]]) == kinds.LOWER
 
 
-@inline
+@part
 def _after_word(kind: int, key: int, pending: int, written: int, listed: bool) -> int:
     tag = pending & flag.TAG
     if kind == kinds.EMOJI or kind == kinds.FLAG_HALF:
@@ -182,7 +182,7 @@ def _after_word(kind: int, key: int, pending: int, written: int, listed: bool) -
     return flag.JOINS | flag.GLUED | cue
 
 
-@inline
+@part
 def _after_sign(kind: int, code: int, last: int, pending: int) -> int:
     """The next token's flags, once a sign follows the token `last`."""
     if kind == kinds.MARK or kind == kinds.APOSTROPHE or code == _UNDERSCORE:
@@ -198,12 +198,12 @@ def _after_sign(kind: int, code: int, last: int, pending: int) -> int:
     return flag.OPENS if kind == kinds.STOP else pending & (flag.OPENS | flag.CUED)
 
 
-@inline
+@part
 def _in_handle(code: int) -> bool:
     return 97 <= code | 32 <= 122 or 48 <= code <= 57 or code == _UNDERSCORE
 
 
-@inline
+@part
 def _handle(codes: Ints, characters: Ints, at: int, end: int) -> tuple[int, int]:
     """Read a listed handle to its end, or an @mention as far as it looks like one."""
     listed = codes[at] != _AT
@@ -223,7 +223,7 @@ def _handle(codes: Ints, characters: Ints, at: int, end: int) -> tuple[int, int]
     return at, key
 
 
-@inline
+@part
 def _link_end(codes: Ints, at: int) -> int:
     while 32 < codes[at] < 127:
         at += 1

@@ -12,12 +12,15 @@ from streamgeo.models.cache import cached
 from streamgeo.models.places import CELLS_A_DEGREE, COLUMNS, PLACE_RADIUS_KM, cell_of
 from streamgeo.models.store import Contents
 from streamgeo.text.tokens import Documents
+from trainer.borders import paint_countries
 from trainer.clusters import leaders, nearest
 from trainer.gazetteer.constants import WEIGHTS
 from trainer.gazetteer.senses import context_features, list_senses, place_features, renown, weigh
 from trainer.progress import stage
 
-CREDIT = "GeoNames (CC BY 4.0), Unicode CLDR (Unicode License), wordfreq (CC BY-SA 4.0)"
+CREDIT = (
+    "GeoNames (CC BY 4.0), Unicode CLDR (Unicode licence), wordfreq (CC BY-SA 4.0), Natural Earth"
+)
 AREA_KM, REGION_KM = 50.0, 500.0
 _LEAST_ODDS = 1e-3  # as a capitalised word; anything less could never decide an answer
 
@@ -120,7 +123,8 @@ def _build() -> Contents:
         "town_names": np.frombuffer(b"".join(spellings), np.uint8),
         "town_name_starts": np.cumsum([0, *map(len, spellings)], dtype=np.int32),
         "country_codes": atlas.country_codes,
-        "country_radius_km": _country_radius_km(xyz, country),
+        "town_countryside": paint_countries(atlas.iso_numbers),
+        "town_country_radius_km": _country_radius_km(xyz, country),
     }
     arrays |= {f"towns_{field}": column for field, column in towns._asdict().items()}
     arrays |= {f"names_{field}": column for field, column in names._asdict().items()}

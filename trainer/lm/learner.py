@@ -163,6 +163,8 @@ class Learner:
     def _choose_words(self, corpus: Corpus) -> Ints:
         """Common words, and the phrases that say more than their parts."""
         keys = terms.common_terms(corpus)
+        if not len(keys):
+            return keys
         index = TermIndex.build(keys)
         usage = terms.find_usage(corpus, index, _NAME_CONTEXTS, overlapping=True)
         common, shape = usage.authors >= MIN_AUTHORS, Shape()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamgeo.compiled import Floats, Ints, inline, kernel
+from streamgeo.compiled import Floats, Ints, kernel, part
 from streamgeo.models.lm.tables import NO_ODDS, STEPS_A_NAT
 from trainer.gazetteer.build import Names
 from trainer.lm.geography import NEIGHBOURS, Geography
@@ -39,7 +39,7 @@ class Requests(NamedTuple):
     used: Ints  # its number in `Uses`, or -1
     name: Ints  # its number in the gazetteer, or -1
     name_scale: Floats  # multiplies the gazetteer's odds
-    trust: Floats  # imagined authors for each local part, against one who is anywhere
+    trust: Floats  # imagined authors for each local component, against one who is anywhere
 
 
 class Postings(NamedTuple):
@@ -114,7 +114,7 @@ def _describe(
     return starts, node[:filled].copy(), odds[:filled].copy(), totals, gains
 
 
-@inline
+@part
 def _list(work: _Work, node: int, count: int) -> int:
     if work.sums[node, _LISTED]:
         return count
@@ -122,7 +122,7 @@ def _list(work: _Work, node: int, count: int) -> int:
     return count + 1
 
 
-@inline
+@part
 def _gather_votes(geography: Geography, uses: Uses, used: int, work: _Work) -> int:
     """List the distinct sites of each author who used the term; returns how many authors."""
     authors = votes = 0
@@ -141,7 +141,7 @@ def _gather_votes(geography: Geography, uses: Uses, used: int, work: _Work) -> i
     return authors
 
 
-@inline
+@part
 def _smooth(geography: Geography, node: int, votes: float, work: _Work) -> None:
     for near in range(NEIGHBOURS):
         if not geography.gains[node, near]:
@@ -149,7 +149,7 @@ def _smooth(geography: Geography, node: int, votes: float, work: _Work) -> None:
         work.sums[geography.neighbours[node, near], _NEAR] += votes * geography.gains[node, near]
 
 
-@inline
+@part
 def _cast(geography: Geography, author: int, sign: float, smoothed: bool, work: _Work) -> None:
     """Add an author's one vote, spread over their sites, or take it back."""
     first, end = work.vote_starts[author], work.vote_starts[author + 1]
@@ -164,7 +164,7 @@ def _cast(geography: Geography, author: int, sign: float, smoothed: bool, work: 
                 _smooth(geography, node, share, work)
 
 
-@inline
+@part
 def _count_votes(geography: Geography, authors: int, work: _Work) -> int:
     parent, count = geography.tree.parent, 0
     for author in range(authors):
@@ -188,7 +188,7 @@ def _count_votes(geography: Geography, authors: int, work: _Work) -> int:
     return count
 
 
-@inline
+@part
 def _add_senses(
     geography: Geography, names: Names, name: int, count: int, work: _Work
 ) -> tuple[int, float]:
@@ -216,11 +216,11 @@ def _add_senses(
     return count, total
 
 
-@inline
+@part
 def _fit_mixture(
     geography: Geography, authors: int, named: float, scaled: float, trust: float, work: _Work
 ) -> None:
-    """Leave each part's odds against `ANYWHERE` in `work.mixture[0]`."""
+    """Leave each component's odds against `ANYWHERE` in `work.mixture[0]`."""
     tree, sums, ratios, mixture = geography.tree, work.sums, work.ratios, work.mixture
     tested = 0
     for author in range(0, authors if authors > 1 else 0, authors // _MOST_TESTED_AUTHORS + 1):
@@ -237,33 +237,33 @@ def _fit_mixture(
             ratios[tested, NEAR_AREA] = sums[area, _NEAR]
             ratios[tested, AREA] = sums[area, _OWN] / tree.prior[area]
             ratios[tested, SITE] = sums[site, _OWN] / tree.prior[site]
-            for part in range(NEAR_REGION, NAMED):
-                ratios[tested, part] = max(ratios[tested, part], 0.0) / (authors - 1)
+            for component in range(NEAR_REGION, NAMED):
+                ratios[tested, component] = max(ratios[tested, component], 0.0) / (authors - 1)
             ratios[tested, NAMED] = sums[area, _NAMED] / tree.prior[area] / named if named else 0.0
             ratios[tested, ANYWHERE], ratios[tested, 7] = 1.0, 1 / (end - first)
             tested += 1
         _cast(geography, author, 1.0, True, work)
 
-    for part in range(7):
-        mixture[0, part] = 1.0 if part == ANYWHERE else 0.2
+    for component in range(7):
+        mixture[0, component] = 1.0 if component == ANYWHERE else 0.2
     for _ in range(_EM_STEPS if tested else 1):
-        for part in range(NEAR_REGION, NAMED):
-            mixture[1, part] = trust if authors else 0.0
+        for component in range(NEAR_REGION, NAMED):
+            mixture[1, component] = trust if authors else 0.0
         mixture[1, ANYWHERE] = 1.0
         mixture[1, NAMED] = min(scaled, _MOST_NAMED_AUTHORS) if authors else scaled
         for vote in range(tested):
             likelihood = 0.0
-            for part in range(7):
-                likelihood += mixture[0, part] * ratios[vote, part]
-            for part in range(7):
-                mixture[1, part] += (
-                    mixture[0, part] * ratios[vote, part] * (ratios[vote, 7] / likelihood)
+            for component in range(7):
+                likelihood += mixture[0, component] * ratios[vote, component]
+            for component in range(7):
+                mixture[1, component] += (
+                    mixture[0, component] * ratios[vote, component] * (ratios[vote, 7] / likelihood)
                 )
-        for part in range(7):
-            mixture[0, part] = mixture[1, part] / mixture[1, ANYWHERE]
+        for component in range(7):
+            mixture[0, component] = mixture[1, component] / mixture[1, ANYWHERE]
 
 
-@inline
+@part
 def _node_odds(geography: Geography, authors: int, named: float, count: int, work: _Work) -> float:
     """Set what each node adds to its parent's odds; returns the term's divergence from the prior."""
     tree, sums, odds = geography.tree, work.sums, work.mixture[0]
@@ -293,7 +293,7 @@ def _node_odds(geography: Geography, authors: int, named: float, count: int, wor
     return gain
 
 
-@inline
+@part
 def _inherited(geography: Geography, node: int, work: _Work) -> float:
     """The odds that a node would have without a posting of its own."""
     above = geography.tree.parent[node]
@@ -305,7 +305,7 @@ def _inherited(geography: Geography, node: int, work: _Work) -> float:
     return float(unsited + work.sums[geography.tree.parent[above], _VALUE])
 
 
-@inline
+@part
 def _pick(
     geography: Geography,
     level: int,
@@ -333,7 +333,12 @@ def _pick(
             picks[picked], worth[picked] = node, gain
             picked += 1
     if picked > MOST_POSTINGS[level]:
-        picks[:picked] = picks[:picked][np.argsort(-worth[:picked])]
+        for place in range(MOST_POSTINGS[level]):
+            best = place
+            for other in range(place + 1, picked):
+                if worth[other] > worth[best]:
+                    best = other
+            picks[place], picks[best], worth[best] = picks[best], picks[place], worth[place]
         picked = MOST_POSTINGS[level]
     for end in range(1, picked):  # an insertion sort: most terms have one or two
         while end and picks[end - 1] > picks[end]:
@@ -342,7 +347,7 @@ def _pick(
     return picked
 
 
-@inline
+@part
 def _fold_into_regions(geography: Geography, count: int, kept: Ints, work: _Work) -> None:
     tree, sums = geography.tree, work.sums
     for area in kept:
@@ -354,7 +359,7 @@ def _fold_into_regions(geography: Geography, count: int, kept: Ints, work: _Work
             sums[region, _VALUE] += sums[region, _INSIDE]
 
 
-@inline
+@part
 def _write(geography: Geography, picks: Ints, work: _Work, node: Ints, odds: Ints, at: int) -> int:
     for picked in picks:
         beside = _inherited(geography, picked, work)
@@ -364,6 +369,6 @@ def _write(geography: Geography, picks: Ints, work: _Work, node: Ints, odds: Int
     return at
 
 
-@inline
+@part
 def _steps(odds: float) -> int:
     return min(max(round(math.log(odds + 1e-30) * STEPS_A_NAT), NO_ODDS), -NO_ODDS)

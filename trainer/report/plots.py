@@ -13,8 +13,8 @@ from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
 from streamgeo.compiled import Floats
 from streamgeo.geo import FARTHEST_KM
+from trainer.borders import country_outlines
 from trainer.evaluation import Evaluation
-from trainer.report.countries import country_outlines
 
 MODEL, ANSWERS, BASELINE = "#1f5fd0", "#0f9d8a", "#8793a3"
 PROMISED_COVERAGE = 0.8
@@ -112,7 +112,9 @@ def _median_of_answers(errors_km: Floats) -> float:
 
 def _draw_countries(axes: Axes) -> None:
     west, east = axes.get_xlim()
-    turned = (ring + np.array([turn, 0]) for ring in country_outlines() for turn in (-360, 0, 360))
+    turned = (
+        ring + np.array([turn, 0]) for _, ring in country_outlines() for turn in (-360, 0, 360)
+    )
     rings = [ring for ring in turned if ring[:, 0].max() > west and ring[:, 0].min() < east]
     land = PolyCollection(rings, facecolors="white", edgecolors="#b9c4d2", linewidths=0.4)
     land.set_rasterized(True)  # as lines, the coasts would take megabytes

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from streamgeo.compiled import Floats, inline, rough_log
+from streamgeo.compiled import Floats, part, rough_log
 
 SPREAD, MASS = 3, 4
 MOST_CANDIDATES = 16
@@ -15,14 +15,14 @@ _F = np.float32
 _BISECTION = (2.0 ** (20 / 2 ** np.arange(9))).astype(np.float32)
 
 
-@inline
+@part
 def squared_km(guesses: Floats, guess: int, other: int) -> np.float32:
     dx, dy = guesses[0, guess] - guesses[0, other], guesses[1, guess] - guesses[1, other]
     dz = guesses[2, guess] - guesses[2, other]
     return _F(dx * dx + dy * dy + dz * dz)
 
 
-@inline
+@part
 def choose(
     guesses: Floats, first: int, end: int, untried: Floats, softness: float, hit_worth: float
 ) -> int:
@@ -57,7 +57,7 @@ def choose(
     return chosen
 
 
-@inline
+@part
 def settle(guesses: Floats, first: int, end: int, chosen: int, softness: float) -> None:
     """Move the chosen guess a little toward those that it could bring within a kilometre."""
     for _ in range(2):
@@ -77,7 +77,7 @@ def settle(guesses: Floats, first: int, end: int, chosen: int, softness: float) 
         guesses[2, chosen] += step * z
 
 
-@inline
+@part
 def radius(guesses: Floats, end: int, chosen: int, quantile: float, reach: Floats) -> float:
     """The km from the chosen guess within which that much of the probability lies."""
     for guess in range(np.uint32(end)):

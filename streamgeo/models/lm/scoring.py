@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamgeo.compiled import Floats, Ints, inline, rough_exp, rough_log
+from streamgeo.compiled import Floats, Ints, part, rough_exp, rough_log
 from streamgeo.models.lm.guesses import MASS, SPREAD
 from streamgeo.models.lm.tables import STEPS_A_NAT, Blend, Evidence, Tree
 from streamgeo.models.matching import Matches
@@ -47,18 +47,18 @@ def make_scratch(most_matches: int, most_nodes: int) -> Scratch:
     )
 
 
-@inline
+@part
 def log_ratio(log_odds: int) -> np.float32:
     """How much likelier a term makes a node: the log of one plus its odds."""
     return _F(_LOG_RATIO[np.uint32(_ZERO + log_odds)])
 
 
-@inline
+@part
 def context_shift(evidence: Evidence, term: int, context: int) -> int:
     return int(evidence.traits[term, 1] + evidence.shifts[evidence.traits[term, 0], context])
 
 
-@inline
+@part
 def list_terms(
     evidence: Evidence, matches: Matches, document: int, repetition: float, scratch: Scratch
 ) -> tuple[int, float]:
@@ -89,7 +89,7 @@ def list_terms(
     return count, weight
 
 
-@inline
+@part
 def guess_areas(
     tree: Tree, evidence: Evidence, terms: int, share: float, lead: float, scratch: Scratch
 ) -> int:
@@ -98,8 +98,8 @@ def guess_areas(
     for listed in range(terms):
         term, shift = scratch.terms[listed, _TERM], scratch.terms[listed, _SHIFT]
         postings = (evidence.starts[3 * term], evidence.starts[3 * term + 2])
-        part = share * evidence.weight[term]
-        count = _add(evidence, postings, shift, part, lead, 0, scratch, count)
+        portion = share * evidence.weight[term]
+        count = _add(evidence, postings, shift, portion, lead, 0, scratch, count)
     for region in range(min(_ALWAYS_WEIGHED_REGIONS, tree.first_child[0])):
         count = _touch(scratch, region, count)
     count = _touch_hubs(tree, count, scratch)
@@ -115,7 +115,7 @@ def guess_areas(
     return _make_guesses(tree, root, 1.0, 0, count, 0, scratch)
 
 
-@inline
+@part
 def guess_sites(
     tree: Tree,
     evidence: Evidence,
@@ -138,8 +138,8 @@ def guess_sites(
         after = low
         while after < high and evidence.node[after] < end:
             after += 1
-        part = share * evidence.weight[term]
-        count = _add(evidence, (low, after), shift, part, blend.lead, offset, scratch, count)
+        portion = share * evidence.weight[term]
+        count = _add(evidence, (low, after), shift, portion, blend.lead, offset, scratch, count)
     for listed in range(count):
         row = scratch.touched[listed]
         shared = scratch.scores[row, _TERMS]
@@ -150,7 +150,7 @@ def guess_sites(
     return _make_guesses(tree, area, tree.prior[area], offset, count, first_guess, scratch)
 
 
-@inline
+@part
 def _add(
     evidence: Evidence,
     postings: tuple[int, int],
@@ -163,22 +163,22 @@ def _add(
 ) -> int:
     """Add one term's postings to the scores, and list the rows that are new."""
     scores, touched, odds = scratch.scores, scratch.touched, evidence.odds
-    part = _F(min(share, 1.0))
-    rest = _F(lead * (1 - part))
+    portion = _F(min(share, 1.0))
+    rest = _F(lead * (1 - portion))
     for posting in range(np.uint32(postings[0]), np.uint32(postings[1])):
         row = np.uint32(row_of_node_zero + evidence.node[posting])
         here = log_ratio(odds[posting, 0] + shift)
         gain = here - log_ratio(odds[posting, 1] + shift)
         touched[np.uint32(count)] = row
         count += scores[row, _TERMS] == 0
-        scores[row, _SUM] += part * gain
+        scores[row, _SUM] += portion * gain
         # Among sites the area is a given, so only what a term adds to it counts.
         scores[row, _BEST] = max(scores[row, _BEST], rest * (gain if row_of_node_zero else here))
         scores[row, _TERMS] += _F(1)
     return count
 
 
-@inline
+@part
 def _touch(scratch: Scratch, row: int, count: int) -> int:
     scratch.touched[np.uint32(count)] = row
     count += scratch.scores[np.uint32(row), _TERMS] == 0
@@ -186,7 +186,7 @@ def _touch(scratch: Scratch, row: int, count: int) -> int:
     return count
 
 
-@inline
+@part
 def _touch_hubs(tree: Tree, count: int, scratch: Scratch) -> int:
     """Give the busiest areas of the likeliest regions their own guesses, named or not."""
     scores, touched, logs = scratch.scores, scratch.touched, scratch.spare
@@ -204,7 +204,7 @@ def _touch_hubs(tree: Tree, count: int, scratch: Scratch) -> int:
     return count
 
 
-@inline
+@part
 def _make_guesses(
     tree: Tree, whole: int, prior: float, offset: int, count: int, first: int, scratch: Scratch
 ) -> int:
@@ -240,7 +240,7 @@ def _make_guesses(
     return end + 1
 
 
-@inline
+@part
 def _guess(tree: Tree, node: int, mass: float, at: int, scratch: Scratch) -> None:
     for axis in range(SPREAD + 1):
         scratch.guesses[axis, np.uint32(at)] = tree.points[np.uint32(node), axis]

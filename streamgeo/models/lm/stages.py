@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamgeo.compiled import Floats, Ints, inline, kernel, tight_kernel
+from streamgeo.compiled import Floats, Ints, kernel, part, tight_kernel
 from streamgeo.models.lm.guesses import MASS, choose, radius, settle, squared_km
 from streamgeo.models.lm.scoring import (
     LEAST_LOG_ODDS,
@@ -84,7 +84,7 @@ def support(tree: Tree, evidence: Evidence, matches: Matches, site: int) -> Floa
     return raised
 
 
-@inline
+@part
 def _take_area(tree: Tree, guess: int, scratch: Scratch) -> tuple[int, float]:
     """The area to open for a guess, and the probability that leaves the guess for its sites."""
     node, mass = np.int64(scratch.nodes[guess]), scratch.guesses[MASS, guess]
@@ -94,7 +94,7 @@ def _take_area(tree: Tree, guess: int, scratch: Scratch) -> tuple[int, float]:
     return int(node), mass
 
 
-@inline
+@part
 def _next_door(
     tree: Tree, chosen: int, areas: int, least: float, km: float, scratch: Scratch
 ) -> int:
