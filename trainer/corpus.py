@@ -10,6 +10,7 @@ import numpy as np
 
 from streamgeo.compiled import Floats, Ints, Mask
 from streamgeo.posts.events import Post
+from streamgeo.posts.files import read_files
 from streamgeo.text.subsampling import Subsampling
 from streamgeo.text.tokenizer import as_string, own_handles, tokenize
 from streamgeo.text.tokens import Documents
@@ -146,6 +147,13 @@ def build_corpus(
         lon,
         np.asarray(accuracy),
     ).take(np.argsort(author, kind="stable"))
+
+
+def read_corpus(path: str) -> Corpus:
+    """The geotagged posts of a file, for fitting the constants that the project commits."""
+    events = (batch.reading.events for batch in read_files([path]))
+    corpus = build_corpus(([e for e in b if isinstance(e, Post)] for b in events), spelled=True)
+    return corpus.take(corpus.located)
 
 
 def _author_hash(post: Post) -> int:

@@ -51,14 +51,14 @@ def make_folds(posts: Corpus, by_author: bool, seed: int) -> list[Fold]:
         if by_author:
             folds.append(Fold(learn, *_whole_and_partial(posts.take(part == held), chance)))
         else:
-            check = _sample(posts.take((part == held) & posts.located), chance)
+            check = sample_checks(posts.take((part == held) & posts.located), chance)
             folds.append(Fold(learn, check, np.zeros(len(check), bool)))
         if sum(np.count_nonzero(~fold.partial) for fold in folds) >= enough:
             break
     return folds
 
 
-def _sample(posts: Corpus, chance: np.random.Generator) -> Corpus:
+def sample_checks(posts: Corpus, chance: np.random.Generator) -> Corpus:
     order = np.lexsort((chance.random(len(posts)), posts.author))
     rank = np.arange(len(posts)) - np.searchsorted(posts.author, posts.author)
     chosen = chance.permutation(order[rank < MOST_CHECKS_AN_AUTHOR])[:MOST_CHECKS]

@@ -1,30 +1,67 @@
-"""The starter model: the default language model, trained on no posts at all."""
+"""The starter model: the default language model, trained on no posts at all.
+
+`python -m trainer.starter TRAINING_FILE` prints the settings that `CHOICE` should have.
+"""
+
+import sys
+from dataclasses import replace
 
 import numpy as np
 
+from streamgeo.answers import Options
+from streamgeo.geo import FARTHEST_KM, distance_km
+from streamgeo.models.lm.tables import Blend
 from streamgeo.models.store import Contents
-from trainer.corpus import build_corpus
+from trainer.calibration import COVERAGE
+from trainer.corpus import build_corpus, read_corpus
+from trainer.folds import sample_checks
 from trainer.gazetteer.build import load_gazetteer
-from trainer.gazetteer.constants import STARTER_BLEND, STARTER_CALIBRATION, STARTER_SHIFT
-from trainer.lm.learner import Choice, Described, Learner, Shape, Weighing
+from trainer.lm.fit import Dial, Trial, search
+from trainer.lm.learner import Choice, Learner, Weighing
 from trainer.progress import stage
 from trainer.settings import Settings
 from trainer.training import assemble
 
+CHOICE = Choice(
+    weighing=Weighing(name_shift=1.6), blend=Blend(share=1.02, softness=0.9, quantile=0.7)
+)
+
 
 def build_starter() -> Contents:
+    learner = _learner()
+    stage("Building the starter model, once")
+    as_it_is = np.log([[0.1, FARTHEST_KM]] * 2)  # the quantile is all its calibration
     return assemble(
-        describe_names().contents(
-            Choice(weighing=Weighing(name_shift=STARTER_SHIFT), blend=STARTER_BLEND)
-        ),
+        learner.describe(CHOICE.shape).contents(CHOICE),
         Settings(preset="starter"),
-        np.array(STARTER_CALIBRATION),
+        as_it_is,
         np.empty(0, np.int64),
         {"posts": 0, "constant": None, "validation": None},
     )
 
 
-def describe_names() -> Described:
-    gazetteer = load_gazetteer()
-    stage("Building the starter model, once")
-    return Learner(build_corpus([]), gazetteer, by_author=False, mentions=False).describe(Shape())
+def tune(path: str) -> Choice:
+    """The best settings on these posts, with the lowest quantile whose radii still cover."""
+    check = sample_checks(read_corpus(path), np.random.default_rng(0))
+    trial = Trial(_learner(), check)
+    dials = [
+        Dial("blend", "share", 1.2, 0.3, 2, multiplies=True),
+        Dial("weighing", "name_shift", 0.4, -2, 4),
+        Dial("blend", "softness", 3, 0.1, 30, multiplies=True),
+    ]
+    choice = search([trial], Choice(), dials * 2)
+    for quantile in (0.5, 0.6, 0.7, 0.8, 0.9):
+        choice = replace(choice, blend=choice.blend._replace(quantile=quantile))
+        lat, lon, doubt, _ = trial.estimate(choice)
+        inside = distance_km(lat, lon, check.lat, check.lon) <= np.exp(doubt)
+        if inside[np.exp(doubt) <= Options.max_radius_km].mean() >= COVERAGE:
+            break
+    return choice
+
+
+def _learner() -> Learner:
+    return Learner(build_corpus([]), load_gazetteer(), by_author=False, mentions=False)
+
+
+if __name__ == "__main__":
+    print(tune(sys.argv[1]))

@@ -1,11 +1,5 @@
 """Log odds that a name means a place. `python -m trainer.gazetteer.fit` prints these."""
 
-from streamgeo.models.lm.tables import Blend
-
-STARTER_SHIFT = 1.2
-STARTER_BLEND = Blend(share=1.0, site_share=0.5, softness=3.0, next_door_km=10.0)
-STARTER_CALIBRATION = [[0.0, 10.0], [0.0, 10.0]]
-
 WEIGHTS = {
     "log_population": 0.38,
     "log_country_detail": 0.32,

@@ -14,10 +14,8 @@ from streamgeo.compiled import Floats, Ints
 from streamgeo.geo import latlon_to_xyz
 from streamgeo.models.matching import ORDINARY, match
 from streamgeo.models.terms import TermIndex
-from streamgeo.posts.events import Post
-from streamgeo.posts.files import read_files
 from streamgeo.text.tokens import Documents
-from trainer.corpus import Corpus, build_corpus
+from trainer.corpus import Corpus, read_corpus
 from trainer.gazetteer.senses import Senses, context_features, list_senses
 from trainer.gazetteer.sources import TOWN, Atlas, read_atlas
 
@@ -28,7 +26,7 @@ _RIDGE = 1.0
 def fit(paths: list[str]) -> dict[str, float]:
     atlas = read_atlas()
     senses = list_senses(atlas)
-    observed = [_observe(_read(path), atlas, senses) for path in paths]
+    observed = [_observe(read_corpus(path), atlas, senses) for path in paths]
     features = np.concatenate([features for features, _, _ in observed])
     gains = np.concatenate([gains for _, gains, _ in observed])
     lengths = np.concatenate([lengths for _, _, lengths in observed])
@@ -44,12 +42,6 @@ def fit(paths: list[str]) -> dict[str, float]:
     start = np.array([-2.0 * (name == "base") for name in names])
     best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 150}).x
     return dict(zip(names, best.round(2).tolist(), strict=True))
-
-
-def _read(path: str, spelled: bool = True) -> Corpus:
-    batches = (batch.reading.events for batch in read_files([path]))
-    corpus = build_corpus(([e for e in b if isinstance(e, Post)] for b in batches), spelled=spelled)
-    return corpus.take(corpus.located)
 
 
 def _observe(corpus: Corpus, atlas: Atlas, senses: Senses) -> tuple[Floats, Floats, Ints]:
