@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import math
 import os
 import subprocess
 import sys
@@ -34,9 +35,11 @@ class Job:
     group: str
 
     @classmethod
-    def on(cls, connection: Connection, source: str) -> "Job":
-        job = cls(connection, source, f"run-{uuid.uuid4().hex[:8]}")
-        asyncio.run(create_topics(connection, [source, job.output]))
+    def on(cls, connection: Connection, source: str | None = None) -> "Job":
+        group = f"run-{uuid.uuid4().hex[:8]}"
+        job = cls(connection, source or f"{group}-in", group)
+        topics = {job.source: {}, job.output: {"message.timestamp.type": "LogAppendTime"}}
+        asyncio.run(create_topics(connection, topics))
         return job
 
     @property
@@ -117,8 +120,9 @@ async def lengths(job: Job, processes: Sequence[psutil.Popen]):
     raise RuntimeError("a process under test has ended")
 
 
-def speed(job: Job, total: int, *commands: Sequence[str]) -> Speed:
-    """Of working off a backlog of `total` messages, for MOST_SECONDS at most."""
+def speed(job: Job, total: int, commands: Sequence[Sequence[str]], *, to_the_end: bool) -> Speed:
+    """Of working off a backlog of `total` messages, or else as much of it as MOST_SECONDS allow."""
+    most_seconds = math.inf if to_the_end else MOST_SECONDS
 
     async def watch(processes: list[psutil.Popen]) -> Speed:
         launched, first, begun = time.perf_counter(), None, None
@@ -129,7 +133,7 @@ def speed(job: Job, total: int, *commands: Sequence[str]) -> Speed:
                 first = first or (now if done else None)
                 if not begun and first and (done >= WARM_SHARE * total or now > first + 2):
                     begun = done, now, cpu
-                if begun and (done >= total or now > begun[1] + MOST_SECONDS):
+                if begun and (done >= total or now > begun[1] + most_seconds):
                     break
         memory = sum(process.memory_full_info().pss for process in processes) / 1e6
         handled = done - begun[0]

@@ -45,11 +45,9 @@ class Batch:
             self.timestamps_ms[rows],
         )
 
+    def position(self, row: int) -> str:
+        return f"{self.topic}-{self.partitions[row]}-{self.offsets[row]}"
+
     def read(self) -> Reading:
         """A plain post's source defaults to its topic, and its id to its position."""
-        return read_messages(
-            self.values,
-            keys=self.keys,
-            source=self.topic,
-            name=lambda row: f"{self.topic}-{self.partitions[row]}-{self.offsets[row]}",
-        )
+        return read_messages(self.values, keys=self.keys, source=self.topic, name=self.position)

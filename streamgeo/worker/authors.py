@@ -81,11 +81,12 @@ class AuthorTable:
 
     async def save(self, changes: Mapping[bytes, bytes | None]) -> None:
         topic = self._settings.changelog_topic
-        if too_large := await self._writer.write(topic, list(changes), list(changes.values())):
-            log.error(
-                "some authors' state will not outlive this worker: raise max.message.bytes",
-                extra={"topic": topic, "authors": len(too_large)},
-            )
+        keys = list(changes)
+        while too_large := await self._writer.write(topic, keys, [changes[key] for key in keys]):
+            # A state is some tens of kilobytes at most, so the topic's limit is at fault.
+            log.warning("cannot save authors: raise max.message.bytes", extra={"topic": topic})
+            keys = [keys[index] for index in too_large]
+            await asyncio.sleep(_RETRY_SECONDS)
         self._apply(changes)
 
     async def expire_some(self) -> None:

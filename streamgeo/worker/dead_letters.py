@@ -33,14 +33,18 @@ class DeadLetters:
             return
         letters = _one_for_each_message(faults)
         headers = [_headers(batch, letter) for letter in letters]
+        # A compacted topic would refuse a letter without a key.
+        positions = [batch.position(letter.row).encode() for letter in letters]
         bare: Sequence[int] = range(len(letters))
         if whole:
             messages = batch.take([letter.row for letter in letters])
-            bare = await self._writer.write(
-                self._topic, messages.keys, messages.values, headers=headers
-            )
+            keys = [key or position for key, position in zip(messages.keys, positions, strict=True)]
+            bare = await self._writer.write(self._topic, keys, messages.values, headers=headers)
         await self._writer.write(
-            self._topic, [None] * len(bare), [b""] * len(bare), headers=[headers[i] for i in bare]
+            self._topic,
+            [positions[index] for index in bare],
+            [b""] * len(bare),
+            headers=[headers[index] for index in bare],
         )
         for kind, count in Counter(letter.kind for letter in letters).items():
             self._metrics.dead_letters.labels(batch.topic, kind).inc(count)

@@ -401,7 +401,7 @@ class BatchApp(faust.App):
     def batch_agent(self, topic: str, handle: Handler) -> None:
         """Add an agent that calls `handle` on each batch of `topic`."""
 
-        async def agent(stream: faust.Stream[_Delivery]) -> None:
+        async def agent(stream: Any) -> None:
             async for delivery in stream.noack():
                 # In a task, so that an error reaches the consumer and not Faust's supervisor,
                 # which would restart the agent and go on.

@@ -1,6 +1,8 @@
 import pytest
 
 from tests.support.faults import CRASHES, FAULTS, Trial, broker_crash
+from tests.support.kafka import configure, until
+from tests.support.models import made_up_posts
 
 pytestmark = pytest.mark.kafka
 
@@ -15,3 +17,22 @@ def test_nothing_is_lost(deployment, model_of_each_scope, fault):
     assert damage.sent >= 1_000
     assert (damage.lost, damage.wrong, damage.dead_letters) == (0, 0, trial.bad_messages)
     assert damage.repeated == 0 or fault in CRASHES
+
+
+def test_a_batch_that_kafka_will_not_take_is_left_for_the_next_worker(
+    deployment, tiny_author_model
+):
+    worker = deployment.start("--model", tiny_author_model).ready()
+    changelog, posts = deployment.changelog_topic, made_up_posts()
+    configure(deployment.connection, changelog, {"max.message.bytes": "1"})
+    deployment.send(posts)
+    until(lambda: "cannot write" in worker.log)
+    worker.stop()
+    assert "gave up a batch" in worker.log
+    assert deployment.backlog() > 0
+
+    configure(deployment.connection, changelog, {"max.message.bytes": "1000000"})
+    successor = deployment.start("--model", tiny_author_model)
+    deployment.settle()
+    assert deployment.records().keys() == {post["id"] for post in posts}
+    assert successor.metric("streamgeo_authors") == len({post["user"] for post in posts})
