@@ -18,7 +18,6 @@ from trainer.progress import stage, steps
 from trainer.settings import Settings
 
 _FEWEST_CHECKS = 200  # on fewer, a search would only follow noise
-_LEAST_IMPROVEMENT = 0.0007
 _MOST_STEPS = 4
 _CLOSE_ENOUGH_KM = 0.5
 
@@ -33,6 +32,7 @@ class Dial:
     low: float
     high: float
     multiplies: bool = False
+    least_improvement: float = 0.001
 
     def turned(self, choice: Choice, direction: int) -> Choice | None:
         group = getattr(choice, self.group)
@@ -76,6 +76,8 @@ _HANDLE_DIALS = [
     Dial("shape", "handle_trust", 2.5, 0.01, 5, multiplies=True),
 ]
 _SLOW_DIALS = [
+    # Keeping weaker terms slows every answer, so it has to pay well.
+    Dial("shape", "least_gain", 0.25, 0.01, 0.2, multiplies=True, least_improvement=0.025),
     Dial("shape", "area_scale", 2, 0.5, 8, multiplies=True),
     Dial("shape", "region_scale", 1.6, 0.39, 4.1, multiplies=True),
     Dial("shape", "reach", 2, 0.5, 4, multiplies=True),
@@ -131,7 +133,7 @@ def search(trials: list[Trial], choice: Choice, dials: list[Dial]) -> Choice:
                     break
                 if turned not in losses:
                     losses[turned] = _loss(trials, turned)
-                if losses[turned] > losses[choice] - _LEAST_IMPROVEMENT:
+                if losses[turned] > losses[choice] - dial.least_improvement:
                     break
                 choice = turned
             if choice != start:

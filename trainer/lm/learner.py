@@ -40,7 +40,7 @@ class Shape:
     reach: float = 1.0  # of the smoothing between regions
     trust: float = 0.01
     handle_trust: float = 0.2
-    least_gain: float = 0.05
+    least_gain: float = 0.2  # most of the scoring time would go to terms below this
 
 
 @dataclass(frozen=True)
