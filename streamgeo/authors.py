@@ -33,7 +33,7 @@ def remember(
     """The state with this post in it, and the tokens to locate its author from."""
     updated, document = _remember(
         _open(state or _EMPTY),
-        _id_hash(post_id),
+        stable_hash(post_id),
         np.frombuffer(tokens, "<i8"),
         time,
         arrival,
@@ -45,7 +45,7 @@ def remember(
 def forget(state: bytes, post_id: str) -> bytes | None:
     """The state without this post, or None when nothing is left."""
     values = _open(state)
-    at = _find(values, _id_hash(post_id))
+    at = _find(values, stable_hash(post_id))
     if at < len(values):
         values = np.delete(values, slice(at, at + _POST_HEADER + values[at + 2]))
     return values.tobytes() if len(values) > _HEADER else None
@@ -60,8 +60,8 @@ def _open(state: bytes) -> Ints:
     return values
 
 
-def _id_hash(post_id: str) -> int:
-    return int.from_bytes(blake2b(post_id.encode(), digest_size=8).digest(), signed=True)
+def stable_hash(name: str) -> int:
+    return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), signed=True)
 
 
 @kernel

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
-Hashes = NDArray[np.uint64]
+# For the reader only: numpy's stubs lose track of dtypes in arithmetic and in bincount.
+Floats = NDArray[Any]
+Ints = NDArray[Any]
 Mask = NDArray[np.bool_]
 
 _F = np.float32
@@ -38,7 +38,7 @@ def tight_kernel(function: Function) -> Function:
 
 def part(function: Function) -> Function:
     """A step of a kernel, on the same terms. It compiles far sooner than an `inline` would."""
-    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    unwrapped: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(forceinline=True, **unwrapped, **_TIGHT)(function))
 
 

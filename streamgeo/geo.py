@@ -13,7 +13,8 @@ def latlon_to_xyz(lat: ArrayLike, lon: ArrayLike) -> Floats:
     """Kilometres from the Earth's centre, in which means and neighbours ignore the date line."""
     north, east = np.radians(lat, dtype=np.float64), np.radians(lon, dtype=np.float64)
     ring = np.cos(north)
-    return EARTH_RADIUS_KM * np.stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)], -1)
+    unit: Floats = np.stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)], -1)
+    return EARTH_RADIUS_KM * unit
 
 
 def xyz_to_latlon(xyz: Floats) -> tuple[Floats, Floats]:

@@ -4,12 +4,12 @@ from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from hashlib import blake2b
 
 import numpy as np
 
+from streamgeo.authors import stable_hash
 from streamgeo.compiled import Floats, Ints, Mask
-from streamgeo.posts.events import Post
+from streamgeo.posts.events import Deletion, Post
 from streamgeo.posts.files import read_files
 from streamgeo.text.subsampling import Subsampling
 from streamgeo.text.tokenizer import as_string, own_handles, tokenize
@@ -35,7 +35,9 @@ class Corpus:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Corpus"]) -> "Corpus":
-        columns = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _COLUMNS}
+        columns: dict[str, Ints] = {
+            name: np.concatenate([getattr(p, name) for p in parts]) for name in _COLUMNS
+        }
         return cls(
             Documents.concatenate([part.tokens for part in parts]),
             Documents.concatenate([part.served for part in parts]),
@@ -114,17 +116,21 @@ class Corpus:
 
 
 def build_corpus(
-    batches: Iterable[Sequence[Post]],
+    batches: Iterable[Sequence[Post | Deletion]],
     subsampling: Subsampling | None = None,
     *,
     spelled: bool = False,
 ) -> Corpus:
-    """Tokenize the posts. Rows are grouped by author, and in their given order within each."""
+    """Tokenize the posts that are not deleted. Each author's rows stay together, in order."""
     drops_words = subsampling is not None and not subsampling.of_vocabulary
     # These grow in place, where joining batches at the end would need twice the memory.
     tokens, served = _Growing(), _Growing()
     authors, handles, accuracy, points = array("q"), array("q"), array("b"), array("d")
-    for posts in batches:
+    keys, deleted = array("q"), array("q")
+    for events in batches:
+        posts = [event for event in events if isinstance(event, Post)]
+        deleted.extend(_deleted_hash(event) for event in events if isinstance(event, Deletion))
+        keys.extend([hash((post.source, post.id)) for post in posts])
         tokens.extend(tokenize(posts, spelled=spelled))
         if subsampling is not None and drops_words:
             served.extend(
@@ -135,6 +141,8 @@ def build_corpus(
         accuracy.extend([min(max(post.accuracy or 0, 0), 16) for post in posts])
         points.frombytes(np.array([(post.lat, post.lon) for post in posts], float).tobytes())
     author = np.unique(np.asarray(authors), return_inverse=True)[1].astype(np.int32)
+    order = np.argsort(author, kind="stable")
+    gone = np.isin(keys, deleted) | np.isin(authors, deleted)
     lat, lon = np.asarray(points).reshape(-1, 2).T
     full = tokens.documents()
     return Corpus(
@@ -146,20 +154,23 @@ def build_corpus(
         lat,
         lon,
         np.asarray(accuracy),
-    ).take(np.argsort(author, kind="stable"))
+    ).take(order[~gone[order]])
 
 
 def read_corpus(path: str) -> Corpus:
     """The geotagged posts of a file, for fitting the constants that the project commits."""
-    events = (batch.reading.events for batch in read_files([path]))
-    corpus = build_corpus(([e for e in b if isinstance(e, Post)] for b in events), spelled=True)
+    corpus = build_corpus((batch.reading.events for batch in read_files([path])), spelled=True)
     return corpus.take(corpus.located)
 
 
 def _author_hash(post: Post) -> int:
-    name = f"{post.source}:{post.user}" if post.user else as_string(post).casefold()
-    digest = blake2b(name.encode(errors="replace"), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+    return stable_hash(f"{post.source}:{post.user}" if post.user else as_string(post).casefold())
+
+
+def _deleted_hash(event: Deletion) -> int:
+    return (
+        hash((event.source, event.id)) if event.id else stable_hash(f"{event.source}:{event.user}")
+    )
 
 
 class _Growing:

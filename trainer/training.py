@@ -11,7 +11,7 @@ from streamgeo.compiled import Floats, Ints
 from streamgeo.errors import InputError
 from streamgeo.geo import distance_km
 from streamgeo.models.store import Contents
-from streamgeo.posts.events import Post
+from streamgeo.posts.events import Deletion, Post
 from trainer.calibration import calibrate
 from trainer.corpus import MIN_AUTHORS, Corpus, build_corpus
 from trainer.folds import Fitted, Fold, make_folds
@@ -22,7 +22,7 @@ from trainer.settings import Settings
 from trainer.vocabulary import choose_vocabulary, subsample_vocabulary
 
 
-def train(batches: Iterable[Sequence[Post]], settings: Settings) -> Contents:
+def train(batches: Iterable[Sequence[Post | Deletion]], settings: Settings) -> Contents:
     """A model of these posts. Its settings hold the validation figures."""
     subsampling = settings.subsampling
     corpus = build_corpus(batches, subsampling, spelled=settings.reads_stems)
@@ -37,7 +37,7 @@ def train(batches: Iterable[Sequence[Post]], settings: Settings) -> Contents:
         )
     stage(f"Training on {len(corpus):,} posts by {corpus.author_count:,} authors")
 
-    vocabulary = np.empty(0, np.int64)
+    vocabulary: Ints = np.empty(0, np.int64)
     if subsampling and subsampling.of_vocabulary:
         vocabulary = choose_vocabulary(corpus, settings)
         corpus = subsample_vocabulary(corpus, subsampling, vocabulary)

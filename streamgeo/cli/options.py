@@ -13,7 +13,7 @@ Decorator = Callable[[Any], Any]
 def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
     """`click.option`, with `--max-radius-km` also read from STREAMGEO_MAX_RADIUS_KM."""
     variable = "STREAMGEO_" + flag.split("/")[0].removeprefix("--").replace("-", "_").upper()
-    defaults = {"envvar": variable, "show_default": True}
+    defaults: dict[str, Any] = {"envvar": variable, "show_default": True}
     return click.option(flag, *names, **defaults | settings)
 
 

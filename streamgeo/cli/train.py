@@ -18,7 +18,7 @@ from streamgeo.cli.tally import Tally
 from streamgeo.kafka.settings import Connection
 
 if TYPE_CHECKING:
-    from streamgeo.posts.events import Post, Reading
+    from streamgeo.posts.events import Deletion, Post, Reading
 
 
 @click.command()
@@ -110,11 +110,11 @@ def _read(
         yield from read_topic(connection, topic)
 
 
-def _posts(batches: Iterable[Reading], uses_unlocated: bool) -> Iterator[list[Post]]:
-    """The posts to train on. Says, once all are read, why the other rows were left out."""
+def _posts(batches: Iterable[Reading], uses_unlocated: bool) -> Iterator[list[Post | Deletion]]:
+    """The posts to train on, and deletions. At the end, says why other rows were left out."""
     from tqdm import tqdm
 
-    from streamgeo.posts.events import Post
+    from streamgeo.posts.events import Deletion, Post
 
     tally = Tally()
     with tqdm(desc="Reading", unit=" rows", unit_scale=True, leave=False, disable=None) as bar:
@@ -126,5 +126,5 @@ def _posts(batches: Iterable[Reading], uses_unlocated: bool) -> Iterator[list[Po
             tally.leave_out(len(posts) - len(worded), "without text or tags")
             tally.leave_out(len(worded) - len(usable), "without coordinates")
             bar.update(len(events))
-            yield usable
+            yield [*usable, *(event for event in events if isinstance(event, Deletion))]
     click.echo(tally.summary(), err=True)

@@ -57,7 +57,8 @@ def match(index: TermIndex, tokens: Documents, *, overlapping: bool = False) -> 
     matches = Matches(*columns, np.zeros(tokens.size + 1, np.int64))
     prefixes = np.zeros(spelling.LONGEST + 1, np.int64)
     _match(index, found, index.find(found.keys), tokens, overlapping, prefixes, matches)
-    return Matches(*(column[: matches.offsets[-1]] for column in columns), matches.offsets)
+    terms, contexts, spans = (column[: matches.offsets[-1]] for column in columns)
+    return Matches(terms, contexts, spans, matches.offsets)
 
 
 def span_bounds(spans: Ints) -> tuple[Ints, Ints]:

@@ -29,7 +29,8 @@ class Towns(NamedTuple):
 
 def cell_of(lat: Floats, lon: Floats) -> Ints:
     row = ((lat + 90) * CELLS_A_DEGREE).astype(np.int64)
-    return row * COLUMNS + ((lon + 180) * CELLS_A_DEGREE).astype(np.int64) % COLUMNS
+    column = ((lon + 180) * CELLS_A_DEGREE).astype(np.int64) % COLUMNS
+    return np.asarray(row * COLUMNS + column)
 
 
 class Places:
@@ -84,7 +85,8 @@ def _search(
     starts, points = towns.cell_starts, towns.points
     blur = min(max(radius / 2, 1.0), 4.0) ** 2
     km_a_degree_east = math.cos(math.radians(lat)) * _KM_A_DEGREE
-    town, closest, least, nearest, apart = -1, -1, 1e30, 1e30, 1e30
+    town = closest = np.int64(-1)
+    least = nearest = apart = 1e30
     for ring in _RINGS:
         for band in range(cell // COLUMNS - ring, cell // COLUMNS + ring + 1):
             west = band * COLUMNS + max(cell % COLUMNS - ring, 0)
@@ -102,4 +104,4 @@ def _search(
                     town, least, apart = np.int64(other), extents, squared
         if town >= 0:
             break
-    return town, apart, closest, nearest
+    return int(town), apart, int(closest), nearest

@@ -116,7 +116,7 @@ def _build() -> Contents:
     spellings = [name.encode() for name in atlas.town_names]
     cells = np.arange((180 * CELLS_A_DEGREE + 1) * COLUMNS + 1)
     country = atlas.country[:count]
-    arrays = {
+    arrays: dict[str, Array] = {
         "town_cell_starts": np.searchsorted(cell_of(atlas.lat, atlas.lon), cells).astype(np.int32),
         "town_points": np.stack([atlas.lat, atlas.lon, extent_km**-2], 1, dtype=np.float32),
         "town_country": country.astype(np.uint8),

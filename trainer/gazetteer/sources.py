@@ -96,7 +96,8 @@ def read_atlas() -> Atlas:
     members = [np.array(inside) for _, inside, _ in territories]
 
     names: list[str] = []
-    place, form = [], []
+    place: list[int] = []
+    form: list[int] = []
     listings = [_town_names(town) for town in towns] + [named for _, _, named in territories]
     _qualify(towns, territories, listings)
     for number, listing in enumerate(listings):

@@ -1,6 +1,7 @@
 """Choosing the language model's settings on held-out authors, and fitting it."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,8 @@ class Dial:
             return None
         change = {self.name: round(value, 4)}
         group = group._replace(**change) if isinstance(group, Blend) else replace(group, **change)
-        return replace(choice, **{self.group: group})
+        groups: dict[str, Any] = {self.group: group}
+        return replace(choice, **groups)
 
 
 # An author's week holds many weak terms where a post holds a few strong ones.

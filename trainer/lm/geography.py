@@ -61,7 +61,9 @@ def make_geography(
     area_parent = np.argsort(regions)[region_of_area]
     areas = np.lexsort((-area_prior, area_parent))
     site_parent = np.argsort(areas)[area_of_site] + len(regions)
-    ordered = np.lexsort((-sites.prior, site_parent))
+    ordered = sites.by_prior[
+        np.argsort(site_parent[sites.by_prior].astype(np.int32), kind="stable")
+    ]
     inner = len(regions) + len(areas)
     node_of_site = np.empty(len(ordered), np.int32)
     node_of_site[ordered] = np.arange(len(ordered)) + inner
@@ -84,7 +86,7 @@ def make_geography(
     smoothing = [_smoothing(points[:, :3], prior, *level) for level in levels]
     neighbours, gains = (np.concatenate(column) for column in zip(*smoothing, strict=True))
     shared = np.append(np.ones(inner, bool), sites.shared[ordered])
-    return Geography(tree, node_of_site, shared, neighbours.astype(np.int32), gains)
+    return Geography(tree, node_of_site, shared, neighbours, gains)
 
 
 def _group(
@@ -102,9 +104,10 @@ def _group(
         elsewhere, elsewhere.max(initial=0) + np.arange(len(xyz) - len(elsewhere)) + 1
     )
     label = np.where(label >= 0, label, len(heads) + known)
-    _, first, group = np.unique(label, return_index=True, return_inverse=True)
-    order = np.argsort(first)
-    return np.argsort(order)[group], first[order]
+    first_of_label = np.full(label.max() + 1, len(label))
+    np.minimum.at(first_of_label, label, np.arange(len(label)))
+    is_first = first_of_label[label] == np.arange(len(label))
+    return (np.cumsum(is_first) - 1)[first_of_label[label]], np.flatnonzero(is_first)
 
 
 def _points(xyz: Floats, spread: Floats, prior: Floats, parent: Ints, first_child: Ints) -> Floats:
@@ -117,7 +120,8 @@ def _points(xyz: Floats, spread: Floats, prior: Floats, parent: Ints, first_chil
     points[-1, :3] = prior[inner:] @ xyz
     area = parent[inner:]
     for above in (area, parent[area], np.full(len(area), len(prior))):
-        squared = ((xyz - points[above, :3]) ** 2).sum(1) + spread
+        apart = xyz - points[:, :3].take(above, axis=0)
+        squared = np.einsum("ij,ij->i", apart, apart) + spread
         points[:, 3] += np.bincount(above, squared * prior[inner:], len(points)) / np.append(
             prior, 1
         )
@@ -127,8 +131,11 @@ def _points(xyz: Floats, spread: Floats, prior: Floats, parent: Ints, first_chil
 def _smoothing(
     xyz: Floats, prior: Floats, first: int, end: int, km: float, most: int
 ) -> tuple[Ints, Floats]:
-    apart, near = KDTree(xyz[first:end]).query(xyz[first:end], NEIGHBOURS)
+    """Each node's nearest neighbours, itself first, and what a vote there adds to their ratios."""
+    level = xyz[first:end]
+    apart, near = KDTree(level).query(level, most, distance_upper_bound=4.2 * km)
     near = np.where(np.isfinite(apart), near, 0) + first
     closeness = np.exp(-0.5 * (apart / (1.5 * km)) ** 2)
-    closeness[closeness < 0.02] = closeness[:, most:] = 0
-    return near, closeness / (closeness * prior[near]).sum(1, keepdims=True)
+    gains = closeness / (closeness * prior[near]).sum(1, keepdims=True)
+    padding = ((0, 0), (0, NEIGHBOURS - most))
+    return np.pad(near.astype(np.int32), padding), np.pad(gains, padding)

@@ -28,6 +28,7 @@ from trainer.lm.postings import Postings, Requests, Uses, describe_terms
 from trainer.lm.sites import find_sites
 
 _NAME_CONTEXTS, _CODE_CONTEXTS = context_log_odds(False), context_log_odds(True)
+_ROUGH_AUTHORS, _MOST_AUTHORS = 300, 4_000  # consulted for a first look at a term, and at most
 _PHRASE_MARGIN = 0.3  # what a phrase must gain over its best part, in nats
 
 
@@ -111,13 +112,14 @@ class Learner:
         self._sites = find_sites(corpus, gazetteer.towns, by_author)
         self._scales = natural_scales(self._sites)
         self._geographies: dict[tuple[float, ...], Geography] = {}
-        words = self._choose_words(corpus)
+        words, rough_gain = self._choose_words(corpus)
         handles = terms.handles(corpus) if mentions else words[:0]
         # The gazetteer's names take part, so that "York" is not learned from "York Beach".
         named = self._names.find(words)
         unlearned = np.delete(np.arange(len(self._names.keys)), named[named >= 0])
         self._name = np.concatenate([named, np.full(len(handles), -1), unlearned])
         self._keys = np.concatenate([words, handles, self._names.keys[unlearned]])
+        self._rough_gain = np.append(rough_gain, np.full(len(handles) + len(unlearned), np.inf))
         spaced_freely = np.full(len(words) + len(handles), ANY_WORD_COUNT)
         self._words = np.concatenate([spaced_freely, self._names.most_words[unlearned]])
         self._ordinary = gazetteer.names.ordinary[: 0 if by_author else None]
@@ -139,9 +141,15 @@ class Learner:
         if wanted is None:
             wanted = np.arange(len(self._keys))
         kind, usual = self._kind[wanted], self._usage.mean_log_odds[wanted]
+        authors = self._usage.authors[wanted]
+        # Words that everyone uses are most of the work, and would be dropped at its end.
+        hopeless = (authors > _ROUGH_AUTHORS / 4) & (
+            self._rough_gain[wanted] < shape.least_gain / 5
+        )
         requests = Requests(
-            np.where((kind == LEARNED) | (kind == HANDLE), wanted, -1),
-            self._name[wanted],
+            np.where(((kind == LEARNED) | (kind == HANDLE)) & ~hopeless, wanted, -1),
+            authors // _MOST_AUTHORS + 1,
+            np.where(hopeless, -1, self._name[wanted]),
             np.where(kind == LEARNED, np.exp(usual), 1.0),
             np.where(kind == HANDLE, shape.handle_trust, shape.trust),
         )
@@ -160,25 +168,31 @@ class Learner:
         index = _with_ordinary(self._keys[wanted[kept]], self._words[wanted[kept]], silent)
         return Described(geography._replace(tree=tree), index, postings, kind[kept], usual[kept])
 
-    def _choose_words(self, corpus: Corpus) -> Ints:
-        """Common words, and the phrases that say more than their parts."""
+    def _choose_words(self, corpus: Corpus) -> tuple[Ints, Floats]:
+        """Common words, and the phrases that say more than their parts; and their gains."""
         keys = terms.common_terms(corpus)
         if not len(keys):
-            return keys
+            return keys, np.empty(0)
         index = TermIndex.build(keys)
         usage = terms.find_usage(corpus, index, _NAME_CONTEXTS, overlapping=True)
         common, shape = usage.authors >= MIN_AUTHORS, Shape()
         requests = Requests(
             np.where(common, np.arange(len(keys)), -1),
+            usage.authors // _ROUGH_AUTHORS + 1,
             np.full(len(keys), -1),
             np.ones(len(keys)),
             np.full(len(keys), shape.trust),
         )
-        gain = self._postings(self._geography(shape), usage, requests, np.inf).gain
+        geography = self._geography(shape)
+        unsmoothed = geography._replace(
+            gains=np.zeros_like(geography.gains)
+        )  # several times quicker
+        gain = self._postings(unsmoothed, usage, requests, np.inf).gain
         del usage
         best_part, whole = terms.best_part(corpus, index, gain)
         is_name = self._names.find(keys) >= 0
-        return keys[common & (whole | is_name | (gain > best_part + _PHRASE_MARGIN))]
+        chosen = common & (whole | is_name | (gain > best_part + _PHRASE_MARGIN))
+        return keys[chosen], gain[chosen]
 
     def _geography(self, shape: Shape) -> Geography:
         key = (

@@ -17,8 +17,8 @@ from trainer.lm.geography import NEIGHBOURS, Geography
 
 ANYWHERE, NEAR_REGION, REGION, NEAR_AREA, AREA, SITE, NAMED = range(7)
 MOST_POSTINGS = (96, 48, 96)  # at regions, areas and sites
-_MOST_TESTED_AUTHORS = 150
-_EM_STEPS = 8
+_MOST_TESTED_AUTHORS = 100
+_EM_STEPS = 6
 _NAMED_AT_SITE = 0.9  # of a town's name; the rest is somewhere in its area
 _MOST_NAMED_AUTHORS = 3.0  # what the gazetteer's word is worth against real authors
 _OWN, _NEAR, _NAMED, _AT_SITES, _LISTED, _VALUE, _INSIDE = range(7)
@@ -37,6 +37,7 @@ class Requests(NamedTuple):
     """The terms to describe."""
 
     used: Ints  # its number in `Uses`, or -1
+    stride: Ints  # only every so many of its authors are consulted
     name: Ints  # its number in the gazetteer, or -1
     name_scale: Floats  # multiplies the gazetteer's odds
     trust: Floats  # imagined authors for each local component, against one who is anywhere
@@ -87,7 +88,7 @@ def _describe(
     for term in range(size):
         if filled + sum(MOST_POSTINGS) > len(node):
             node, odds = np.concatenate((node, node)), np.concatenate((odds, odds))
-        authors = _gather_votes(geography, uses, requests.used[term], work)
+        authors = _gather_votes(geography, uses, requests.used[term], requests.stride[term], work)
         count = _count_votes(geography, authors, work)
         count, named = _add_senses(geography, names, requests.name[term], count, work)
         scaled = named * requests.name_scale[term]
@@ -123,16 +124,20 @@ def _list(work: _Work, node: int, count: int) -> int:
 
 
 @part
-def _gather_votes(geography: Geography, uses: Uses, used: int, work: _Work) -> int:
+def _gather_votes(geography: Geography, uses: Uses, used: int, stride: int, work: _Work) -> int:
     """List the distinct sites of each author who used the term; returns how many authors."""
     authors = votes = 0
-    last = -1
+    last, to_skip = -1, 0
     if used >= 0:
         for use in range(uses.starts[used], uses.starts[used + 1]):
             row = uses.rows[use]
             if uses.author[row] != last:
-                last, work.vote_starts[authors] = uses.author[row], votes
-                authors += 1
+                last, to_skip = uses.author[row], to_skip - 1 if to_skip else stride - 1
+                if to_skip == stride - 1:
+                    work.vote_starts[authors] = votes
+                    authors += 1
+            if to_skip != stride - 1:
+                continue
             site = geography.node_of_site[uses.site[row]]
             if work.sums[site, 7] != authors:
                 work.sums[site, 7], work.vote_site[votes] = authors, site

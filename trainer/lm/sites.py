@@ -4,6 +4,7 @@ A site is a town, or the mean position of at least three authors who posted clos
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -28,6 +29,10 @@ class Sites:
     shared: Mask  # whether enough authors posted there for it to learn terms of its own
     of_row: Ints
     author_count: int
+
+    @cached_property
+    def by_prior(self) -> Ints:
+        return np.argsort(-self.prior, kind="stable")
 
 
 def find_sites(corpus: Corpus, towns: Towns, by_author: bool) -> Sites:

@@ -40,7 +40,7 @@ def common_terms(corpus: Corpus) -> Ints:
 def distinct(keys: Ints) -> Ints:
     """`np.unique` by sorting, which is many times quicker than its hash table."""
     keys = np.sort(keys)
-    return keys[np.diff(keys, prepend=-1) != 0]
+    return keys.compress(np.diff(keys, prepend=-1) != 0)
 
 
 def handles(corpus: Corpus) -> Ints:

@@ -106,7 +106,7 @@ def guess_areas(
     for listed in range(count):
         area = scratch.touched[listed]
         if area >= tree.first_child[0]:
-            region = np.uint32(tree.parent[area])
+            region = tree.parent[area]
             count = _touch(scratch, region, count)
             scores[region, _COVERED] += tree.prior[area]
             scores[area, _SUM] += scores[region, _SUM]
@@ -181,7 +181,7 @@ def _add(
 @part
 def _touch(scratch: Scratch, row: int, count: int) -> int:
     scratch.touched[np.uint32(count)] = row
-    count += scratch.scores[np.uint32(row), _TERMS] == 0
+    count += bool(scratch.scores[np.uint32(row), _TERMS] == 0)
     scratch.scores[np.uint32(row), _TERMS] += _F(1)
     return count
 
@@ -241,7 +241,7 @@ def _make_guesses(
 
 
 @part
-def _guess(tree: Tree, node: int, mass: float, at: int, scratch: Scratch) -> None:
+def _guess(tree: Tree, node: int, mass: np.float32, at: int, scratch: Scratch) -> None:
     for axis in range(SPREAD + 1):
         scratch.guesses[axis, np.uint32(at)] = tree.points[np.uint32(node), axis]
     scratch.guesses[MASS, np.uint32(at)], scratch.nodes[np.uint32(at)] = mass, node
