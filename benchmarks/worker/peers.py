@@ -8,7 +8,6 @@ record of only five fields. None checks its input, names a place, gives a radius
 
 import asyncio
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
 
 import orjson
@@ -23,12 +22,12 @@ Locate = Callable[[Sequence[dict]], list[tuple[str, bytes]]]
 
 def fasttext_records(model: str) -> Locate:
     """A function from posts to the keys and values of their records."""
-    from benchmarks.fasttext_peer import FastText
+    from benchmarks.fasttext_peer import FastText, words
 
     peer = FastText.load(model)
 
     def locate(posts: Sequence[dict]) -> list[tuple[str, bytes]]:
-        points = peer.locate([post.get("text") or " ".join(post["tags"]) for post in posts])
+        points = peer.locate([words(post) for post in posts])
         return [
             (
                 f"tweets:{post['id']}",
@@ -146,7 +145,6 @@ def _faust_app(broker: str, group: str):
     return faust.App(
         group,
         broker=f"kafka://{broker}",
-        datadir=tempfile.mkdtemp(),
         web_enabled=False,
         topic_allow_declare=False,
         topic_disable_leader=True,

@@ -1,17 +1,20 @@
 """The worker's tables, as Markdown."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import orjson
 
 from benchmarks.worker.latency import latencies_ms
 from benchmarks.worker.rig import Job, Speed, fill, read_posts, speed
+from streamgeo.geo import distance_km
 from streamgeo.kafka.broker import LocalBroker
+from streamgeo.kafka.follower import messages_so_far
 from streamgeo.kafka.settings import Connection
 
-BACKLOG = 600_000
-AUTHOR_BACKLOG = 150_000  # worked off to its end, so that both halves of author scope count in full
 TRICKLE = 20
 
 # What `tables` needs: each model's name, and its arguments to `streamgeo train`.
@@ -21,80 +24,105 @@ MODELS = {
     "author lm": ["geotext-train.jsonl.gz", "--scope", "author"],
     "author sparse": ["geotext-train.jsonl.gz", "--method", "sparse"],
 }
+FASTTEXT_HOSTS = {
+    "quix": "Quix Streams",
+    "bytewax": "Bytewax",
+    "confluent": "a confluent-kafka loop",
+}
+RELAY = "Stock Faust agent, locating nothing"
+
+
+@dataclass(frozen=True)
+class Run:
+    speed: Speed
+    near: float | None  # the share of posts answered within 161 km
+
+
+class Backlog:
+    """A topic of real posts, which each system works off in turn."""
+
+    def __init__(self, connection: Connection, data: Path, corpus: str, total: int) -> None:
+        self.connection, self.topic, self.total = connection, corpus, total
+        self.posts = read_posts(data / f"{corpus}-test.jsonl.gz")
+        fill(connection, corpus, self.posts, total)
+
+    def worker(self, model: Path, count: int = 1) -> Run:
+        """To the end, so that in author scope both halves of the work count in full."""
+        job = Job.on(self.connection, self.topic)
+        measured = speed(job, self.total, [job.worker(model)] * count, to_the_end=True)
+        return Run(measured, self._near(job))
+
+    def peer(self, name: str, model: Path | None = None) -> Run:
+        job = Job.on(self.connection, self.topic)
+        measured = speed(job, self.total, [job.peer(name, model)], to_the_end=False)
+        return Run(measured, self._near(job) if model else None)
+
+    def _near(self, job: Job) -> float:
+        """Of the first copy of each post that was reached. An unanswered post is a miss."""
+        truths = {post["id"]: (post["lat"], post["lon"]) for post in self.posts}
+        points = []
+        with closing(messages_so_far(self.connection, job.output)) as batches:
+            while truths and (batch := next(batches, None)):
+                for record in (orjson.loads(message.value) for message in batch):
+                    if truth := truths.pop(record["id"].rpartition("/")[0], None):
+                        points.append((record["lat"], record["lon"], *truth))
+        return float(np.mean(distance_km(*np.array(points, float).T) <= 161))
 
 
 def tables(data: Path, models: Mapping[str, Path], fasttext: Path) -> Iterator[str]:
     """Lines of Markdown, each as soon as it is measured."""
-    tweets = read_posts(data / "world-tweets-test.jsonl.gz")
     with LocalBroker() as broker:
-        connection = broker.connection
-        fill(connection, "world-tweets", tweets, BACKLOG)
-        fill(connection, "parks", read_posts(data / "parks-test.jsonl.gz"), BACKLOG)
-        fill(connection, "geotext", read_posts(data / "geotext-test.jsonl.gz"), AUTHOR_BACKLOG)
+        tweets = Backlog(broker.connection, data, "world-tweets", 600_000)
+        photos = Backlog(broker.connection, data, "parks", 600_000)
+        authors = Backlog(broker.connection, data, "geotext", 150_000)
 
-        _worker(connection, "world-tweets", models["tweets"])  # warms the broker and the caches
-        ours = _worker(connection, "world-tweets", models["tweets"])
+        tweets.worker(models["tweets"])  # warms the broker and the caches
+        ours = tweets.worker(models["tweets"])
         yield from _heading("World tweets")
         yield _row("streamgeo", ours)
-        for name, peer in {
-            "fastText in Quix Streams": "quix",
-            "fastText in Bytewax": "bytewax",
-            "fastText in a confluent-kafka loop": "confluent",
-            "Stock Faust agent, locating nothing": "faust_relay",
-        }.items():
-            yield _row(name, _peer(connection, "world-tweets", peer, fasttext), ours)
+        for peer, host in FASTTEXT_HOSTS.items():
+            yield _row(f"fastText in {host}", tweets.peer(peer, fasttext), ours)
+        yield _row(RELAY, tweets.peer("faust_relay"), ours)
 
-        photos = _worker(connection, "parks", models["photos"])
+        on_photos = photos.worker(models["photos"])
         yield from _heading("Park photos")
-        yield _row("streamgeo", photos)
-        relay = _peer(connection, "parks", "faust_relay")
-        yield _row("Stock Faust agent, locating nothing", relay, photos)
+        yield _row("streamgeo", on_photos)
+        yield _row(RELAY, photos.peer("faust_relay"), on_photos)
 
-        table = _peer(connection, "geotext", "faust_table")
+        table = authors.peer("faust_table")
         yield from _heading("GEOTEXT, author scope")
         for method in ("lm", "sparse"):
-            by_author = _worker(connection, "geotext", models[f"author {method}"])
+            by_author = authors.worker(models[f"author {method}"])
             yield _row(f"streamgeo, `{method}`", by_author)
             yield _row("Stock Faust agent, only updating a table", table, by_author)
 
         yield "\n| Workers | Per CPU-second | Per second | Memory, shared pages counted once |"
         yield "| ---: | ---: | ---: | ---: |"
-        pair = _worker(connection, "world-tweets", models["tweets"], workers=2)
-        for count, one in enumerate((ours, pair), 1):
-            rates = f"{one.per_cpu_second:,.0f} | {one.per_second:,.0f}"
-            yield f"| {count} | {rates} | {one.memory_mb:.0f} MB |"
+        for count, run in enumerate((ours, tweets.worker(models["tweets"], count=2)), 1):
+            yield f"| {count} | {_rates(run.speed)} | {run.speed.memory_mb:.0f} MB |"
 
         yield "\n| Posts a second | Median latency | p99 | Longest |"
         yield "| ---: | ---: | ---: | ---: |"
-        for rate in (TRICKLE, ours.per_second / 2):
-            latencies = latencies_ms(connection, models["tweets"], tweets, rate)
+        for rate in (TRICKLE, ours.speed.per_second / 2):
+            latencies = latencies_ms(broker.connection, models["tweets"], tweets.posts, rate)
             figures = " | ".join(f"{ms:.0f} ms" for ms in np.percentile(latencies, [50, 99, 100]))
             yield f"| {rate:,.0f} | {figures} |"
 
 
-def _total(topic: str) -> int:
-    return AUTHOR_BACKLOG if topic == "geotext" else BACKLOG
-
-
-def _worker(connection: Connection, topic: str, model: Path, workers: int = 1) -> Speed:
-    job = Job.on(connection, topic)
-    return speed(job, _total(topic), [job.worker(model)] * workers, to_the_end=True)
-
-
-def _peer(connection: Connection, topic: str, name: str, model: Path | str = "") -> Speed:
-    job = Job.on(connection, topic)
-    return speed(job, _total(topic), [job.peer(name, model)], to_the_end=False)
-
-
 def _heading(title: str) -> Iterator[str]:
-    yield f"\n| {title} | Per CPU-second | Per second | Start-up | streamgeo's lead: CPU, wall |"
-    yield "| --- | ---: | ---: | ---: | ---: |"
+    columns = "Per CPU-second | Per second | Start-up | Posts within 161 km | Our lead: CPU, wall"
+    yield f"\n| {title} | {columns} |"
+    yield "| --- |" + " ---: |" * 5
 
 
-def _row(name: str, one: Speed, ours: Speed | None = None) -> str:
-    lead = ""
+def _rates(measured: Speed) -> str:
+    return f"{measured.per_cpu_second:,.0f} | {measured.per_second:,.0f}"
+
+
+def _row(name: str, run: Run, ours: Run | None = None) -> str:
+    theirs, lead = run.speed, ""
     if ours:
-        ratios = ours.per_cpu_second / one.per_cpu_second, ours.per_second / one.per_second
-        lead = ", ".join(f"{ratio:.1f}x" for ratio in ratios)
-    rates = f"{one.per_cpu_second:,.0f} | {one.per_second:,.0f}"
-    return f"| {name} | {rates} | {one.start_up_seconds:.1f} s | {lead} |"
+        cpu = ours.speed.per_cpu_second / theirs.per_cpu_second
+        lead = f"{cpu:.1f}x, {ours.speed.per_second / theirs.per_second:.1f}x"
+    near = "" if run.near is None else f"{run.near:.1%}"
+    return f"| {name} | {_rates(theirs)} | {theirs.start_up_seconds:.1f} s | {near} | {lead} |"

@@ -4,8 +4,8 @@ import asyncio
 import gzip
 import math
 import os
-import subprocess
 import sys
+import tempfile
 import time
 import uuid
 from collections.abc import Iterator, Sequence
@@ -49,14 +49,20 @@ class Job:
     def worker(self, model: Path) -> list[str]:
         """`streamgeo worker`, with default settings but for these names."""
         return [
-            *("-m", "streamgeo", "worker", f"--model={model}"),
+            *("-m", "streamgeo", "worker", f"--model={model.resolve()}"),
             *(f"--broker={self.connection.broker}", f"--group={self.group}"),
             *(f"--tweets-topic={self.source}", f"--output-topic={self.output}"),
         ]
 
-    def peer(self, name: str, model: Path | str = "") -> list[str]:
+    def peer(self, name: str, model: Path | None) -> list[str]:
         names = (self.connection.broker, self.source, self.output, self.group)
-        return ["-m", "benchmarks.worker.peers", name, *names, str(model)]
+        return [
+            "-m",
+            "benchmarks.worker.peers",
+            name,
+            *names,
+            str(model.resolve() if model else ""),
+        ]
 
 
 @dataclass(frozen=True)
@@ -97,17 +103,22 @@ def fill(connection: Connection, topic: str, posts: Sequence[dict], total: int) 
 @contextmanager
 def running(*commands: Sequence[str]) -> Iterator[list[psutil.Popen]]:
     """Python commands, each with one thread for its arithmetic."""
-    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    processes = [
-        psutil.Popen([sys.executable, *command], env=environment, stdout=subprocess.DEVNULL)
-        for command in commands
-    ]
-    try:
-        yield processes
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+    environment = os.environ | {
+        "OMP_NUM_THREADS": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+        "PYTHONPATH": str(Path(__file__).parents[2]),
+    }
+    with tempfile.TemporaryDirectory() as scratch:  # some peers write where they run
+        processes = [
+            psutil.Popen([sys.executable, *command], env=environment, cwd=scratch)
+            for command in commands
+        ]
+        try:
+            yield processes
+        finally:
+            for process in processes:
+                process.kill()
+                process.wait()
 
 
 async def lengths(job: Job, processes: Sequence[psutil.Popen]):
