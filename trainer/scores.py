@@ -8,6 +8,7 @@ from streamgeo.compiled import Floats, Mask
 from streamgeo.geo import latlon_to_xyz, xyz_to_latlon
 
 WITHIN_KM = (1, 5, 10, 50, 100, 161)
+_CLOSE_ENOUGH_KM = 0.5
 Figures = dict[str, Any]
 
 
@@ -26,6 +27,16 @@ def summarize(errors_km: Floats) -> Figures:
         "mean_km": round(float(answered.mean()), 2) if len(answered) else None,
         "within_km": {str(km): share(errors_km <= km) for km in WITHIN_KM},
     }
+
+
+def log_errors(errors_km: Floats) -> Floats:
+    return np.asarray(np.log(errors_km + _CLOSE_ENOUGH_KM))
+
+
+def typical_log_error(errors_km: Floats) -> float:
+    """The mean log of the middle third of the errors: like the median, but far steadier."""
+    third = len(errors_km) // 3
+    return float(log_errors(np.sort(errors_km)[third : len(errors_km) - third]).mean())
 
 
 def share(which: Mask) -> float | None:

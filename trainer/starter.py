@@ -9,15 +9,16 @@ from dataclasses import replace
 import numpy as np
 
 from streamgeo.answers import Options
-from streamgeo.geo import FARTHEST_KM, distance_km
+from streamgeo.geo import FARTHEST_KM
 from streamgeo.models.lm.tables import Blend
 from streamgeo.models.store import Contents
 from trainer.calibration import COVERAGE
 from trainer.corpus import build_corpus, read_corpus
 from trainer.folds import sample_checks
 from trainer.gazetteer.build import load_gazetteer
-from trainer.lm.fit import Dial, Trial, search
+from trainer.lm.fit import loss
 from trainer.lm.learner import Choice, Learner, Weighing
+from trainer.lm.search import Dial, Trial, search
 from trainer.progress import stage
 from trainer.settings import Settings
 from trainer.training import assemble
@@ -49,11 +50,13 @@ def tune(path: str) -> Choice:
         Dial("weighing", "name_shift", 0.4, -2, 4),
         Dial("blend", "softness", 3, 0.1, 30, multiplies=True),
     ]
-    choice = search([trial], Choice(), dials * 2)
+    choice = search(
+        lambda tried: loss([trial], tried), Choice(weighing=Weighing(name_shift=0)), dials * 2
+    )
     for quantile in (0.5, 0.6, 0.7, 0.8, 0.9):
         choice = replace(choice, blend=choice.blend._replace(quantile=quantile))
-        lat, lon, doubt, _ = trial.estimate(choice)
-        inside = distance_km(lat, lon, check.lat, check.lon) <= np.exp(doubt)
+        errors, doubt = trial.outcome(choice)
+        inside = errors <= np.exp(doubt)
         if inside[np.exp(doubt) <= Options.max_radius_km].mean() >= COVERAGE:
             break
     return choice

@@ -47,9 +47,7 @@ def natural_scales(sites: Sites) -> tuple[float, float]:
     return area_km, max(region_km, 4 * area_km)
 
 
-def make_geography(
-    sites: Sites, towns: Towns, area_km: float, region_km: float, reach: float
-) -> Geography:
+def make_geography(sites: Sites, towns: Towns, area_km: float, region_km: float) -> Geography:
     area_of_site, head = _group(sites.xyz, sites.prior, sites.shared, towns.area, area_km)
     area_prior = np.bincount(area_of_site, sites.prior)
     area_shared = np.bincount(area_of_site, sites.shared) > 0
@@ -80,7 +78,7 @@ def make_geography(
         np.zeros(len(prior), np.uint16),
     )
     levels = [
-        (0, len(regions), reach * region_km, NEIGHBOURS),
+        (0, len(regions), region_km, NEIGHBOURS),
         (len(regions), inner, area_km, _AREA_NEIGHBOURS),
     ]
     smoothing = [_smoothing(points[:, :3], prior, *level) for level in levels]

@@ -29,6 +29,7 @@ from trainer.lm.sites import find_sites
 
 _NAME_CONTEXTS, _CODE_CONTEXTS = context_log_odds(False), context_log_odds(True)
 _ROUGH_AUTHORS, _MOST_AUTHORS = 300, 4_000  # consulted for a first look at a term, and at most
+_HANDLE_TRUST = 0.2  # one contact is already evidence, where one use of a word is not
 _PHRASE_MARGIN = 0.3  # what a phrase must gain over its best part, in nats
 
 
@@ -38,9 +39,7 @@ class Shape:
 
     area_scale: float = 1.0  # times the corpus's natural radius
     region_scale: float = 1.0
-    reach: float = 1.0  # of the smoothing between regions
     trust: float = 0.01
-    handle_trust: float = 0.2
     least_gain: float = 0.2  # most of the scoring time would go to terms below this
 
 
@@ -51,7 +50,7 @@ class Weighing:
     locality: float = 0.75  # a learned term's weight is this power of its gain
     context: float = 0.5  # how far learned terms heed their context, where names do so in full
     learned_shift: float = 0.6
-    name_shift: float = 0.0
+    name_shift: float = 0.75
     handle_shift: float = 0.0
     own_handle_shift: float = 0.0
     handle_weight: float = 1.0
@@ -108,7 +107,7 @@ class Learner:
         self, corpus: Corpus, gazetteer: Gazetteer, *, by_author: bool, mentions: bool
     ) -> None:
         self._gazetteer, self._names = gazetteer, _name_index(gazetteer)
-        self._author, self.by_author = corpus.author, by_author
+        self._author = corpus.author
         self._sites = find_sites(corpus, gazetteer.towns, by_author)
         self._scales = natural_scales(self._sites)
         self._geographies: dict[tuple[float, ...], Geography] = {}
@@ -151,7 +150,7 @@ class Learner:
             authors // _MOST_AUTHORS + 1,
             np.where(hopeless, -1, self._name[wanted]),
             np.where(kind == LEARNED, np.exp(usual), 1.0),
-            np.where(kind == HANDLE, shape.handle_trust, shape.trust),
+            np.where(kind == HANDLE, _HANDLE_TRUST, shape.trust),
         )
         geography = self._geography(shape)
         postings = self._postings(geography, self._usage, requests, shape.least_gain)
@@ -198,7 +197,6 @@ class Learner:
         key = (
             self._scales[0] * shape.area_scale,
             self._scales[1] * shape.region_scale,
-            shape.reach,
         )
         if key not in self._geographies:
             self._geographies[key] = make_geography(self._sites, self._gazetteer.towns, *key)

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.stats import trim_mean
 
 from streamgeo.compiled import Floats, Ints
 from streamgeo.geo import distance_km
@@ -13,11 +12,11 @@ from streamgeo.models.sparse.locator import SparseLocator
 from streamgeo.models.sparse.parameters import Parameters
 from trainer.folds import Fold
 from trainer.progress import steps
+from trainer.scores import typical_log_error
 from trainer.sparse.learner import Learner
 
 FEWEST_CHECKS = 200  # on fewer, a search would only follow noise
 _LEAST_IMPROVEMENT = 0.01
-_CLOSE_ENOUGH_KM = 10.0
 
 # Each line is tried in turn, from the best settings so far.
 _VOTES: list[dict[str, Any]] = [
@@ -74,6 +73,5 @@ def search(trials: list[Trial], start: Parameters, given: dict[str, Any]) -> Par
 
 
 def _loss(trials: list[Trial], parameters: Parameters) -> float:
-    """The mean log of the middle third of the errors: like the median, but far steadier."""
     errors = np.concatenate([trial.errors_km(parameters) for trial in trials])
-    return float(trim_mean(np.log(errors + _CLOSE_ENOUGH_KM), 1 / 3))
+    return typical_log_error(errors)

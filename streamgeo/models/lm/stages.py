@@ -20,6 +20,7 @@ from streamgeo.models.lm.tables import Blend, Evidence, Tree
 from streamgeo.models.matching import Matches
 
 MOST_OPENED = 8
+_NEXT_DOOR_KM = 30.0
 _WORTH_OPENING = 0.1  # of the chosen area's probability
 
 
@@ -44,7 +45,7 @@ def locate(
 
         for guess in range(areas):
             spare[guess] = guesses[MASS, guess] if guess < areas - 1 else -1
-        chosen = choose(guesses, 0, areas, spare, blend.softness, 0.0)
+        chosen = choose(guesses, 0, areas, spare, blend.softness, blend.hedge_km, blend.hedge)
 
         # The best point may be just over a border, so the likely areas next door are opened too.
         end, opened, least = areas, chosen, _WORTH_OPENING * guesses[MASS, chosen]
@@ -54,13 +55,13 @@ def locate(
             end = guess_sites(tree, evidence, terms, area, share, blend, first, scratch)
             for guess in range(first, end):
                 guesses[MASS, guess] *= mass
-            opened = _next_door(tree, chosen, areas, least, blend.next_door_km, scratch)
+            opened = _next_door(tree, chosen, areas, least, scratch)
             if opened < 0:
                 break
         for guess in range(areas, end):
             is_site = nodes[guess] >= len(tree.first_child) - 1
             spare[guess] = guesses[MASS, guess] if is_site else -1
-        chosen = choose(guesses, areas, end, spare, blend.site_softness, blend.hit_worth)
+        chosen = choose(guesses, areas, end, spare, blend.site_softness, 1.0, blend.hit_worth)
         settle(guesses, areas, end, chosen, blend.site_softness)
 
         found.radius_km[document] = radius(guesses, end, chosen, blend.quantile, spare)
@@ -95,16 +96,14 @@ def _take_area(tree: Tree, guess: int, scratch: Scratch) -> tuple[int, float]:
 
 
 @part
-def _next_door(
-    tree: Tree, chosen: int, areas: int, least: float, km: float, scratch: Scratch
-) -> int:
+def _next_door(tree: Tree, chosen: int, areas: int, least: float, scratch: Scratch) -> int:
     """The likeliest unopened area near the chosen guess, or -1."""
     found = -1
     for guess in range(areas - 1):
         if (
             scratch.guesses[MASS, guess] > least
             and scratch.nodes[guess] >= tree.first_child[0]
-            and squared_km(scratch.guesses, guess, chosen) < km * km
+            and squared_km(scratch.guesses, guess, chosen) < _NEXT_DOOR_KM**2
         ):
             found, least = guess, scratch.guesses[MASS, guess]
     return found
