@@ -30,10 +30,10 @@ def train(batches: Iterable[Sequence[Post | Deletion]], settings: Settings) -> C
         raise InputError("there is nothing to train on: no post has both words and coordinates")
     if settings.locator != "sparse" and not corpus.located.all():
         corpus = corpus.take(corpus.located)
-    if settings.locator != "placing" and corpus.take(corpus.located).author_count < MIN_AUTHORS:
+    if settings.locator != "placing" and corpus.take(corpus.located).author_count <= MIN_AUTHORS:
         raise InputError(
-            f"these posts have fewer than {MIN_AUTHORS} authors, and a model learns only what "
-            f"{MIN_AUTHORS} authors share; add data, or leave out --model to use the starter model"
+            f"these posts have too few authors: a model learns only what {MIN_AUTHORS} share, and "
+            "needs one more to check on. Add data, or leave out --model to use the starter model"
         )
     stage(f"Training on {len(corpus):,} posts by {corpus.author_count:,} authors")
 

@@ -13,7 +13,7 @@ COLUMNS = 360 * CELLS_A_DEGREE
 NO_COUNTRY = 255
 _KM_A_DEGREE = 111.2
 _TOWN_REACH_KM = 50.0
-_SAME_POINT_KM, _SAME_COUNTRY_KM = 0.1, 8.0
+_SAME_POINT_KM, _SAME_COUNTRY_KM, _COARSE_KM = 0.1, 8.0, 8.0
 _RINGS = (1, 3)  # of cells around a point
 
 
@@ -83,7 +83,9 @@ def _search(
     The best is the nearest in units of its own extent, so that a city wins over its districts.
     """
     starts, points = towns.cell_starts, towns.points
-    blur = min(max(radius / 2, 1.0), 4.0) ** 2
+    blur = (min(max(radius, 2.0), _COARSE_KM) / 2) ** 2
+    # A rounded author's point may fall on a district by chance; a town's own point does not.
+    same_point = _SAME_POINT_KM**2 if radius < _COARSE_KM else -1.0
     km_a_degree_east = math.cos(math.radians(lat)) * _KM_A_DEGREE
     town = closest = np.int64(-1)
     least = nearest = apart = 1e30
@@ -99,7 +101,7 @@ def _search(
                 squared = north * north + across * across
                 if squared < nearest:
                     closest, nearest = np.int64(other), squared
-                extents = (squared + blur) * points[other, 2] * (squared > _SAME_POINT_KM**2)
+                extents = (squared + blur) * points[other, 2] * (squared > same_point)
                 if extents < least:
                     town, least, apart = np.int64(other), extents, squared
         if town >= 0:

@@ -32,7 +32,7 @@ _MAIN_DIALS = [
     Dial("weighing", "learned_shift", 0.6, -3, 3),
     Dial("weighing", "locality", 0.25, 0, 1.25),
     # Bounded below, so that a model of one city still places the cities it never saw.
-    Dial("weighing", "name_shift", 0.75, 0, 4.5),
+    Dial("weighing", "name_shift", 0.75, 1.5, 4.5),
 ]
 _HANDLE_DIALS = [
     Dial("weighing", "handle_shift", 0.6, -3, 3),

@@ -50,7 +50,7 @@ class Weighing:
     locality: float = 0.75  # a learned term's weight is this power of its gain
     context: float = 0.5  # how far learned terms heed their context, where names do so in full
     learned_shift: float = 0.6
-    name_shift: float = 0.75
+    name_shift: float = 1.5
     handle_shift: float = 0.0
     own_handle_shift: float = 0.0
     handle_weight: float = 1.0

@@ -1,0 +1,95 @@
+"""The sparse scorer against one that scores every area, slowly and obviously."""
+
+import random
+
+import numpy as np
+import pytest
+
+from streamgeo.compiled import kernel, rough_exp, rough_log
+from streamgeo.models import store
+from streamgeo.models.lm import scoring
+from streamgeo.models.lm.guesses import MASS
+from streamgeo.models.lm.tables import STEPS_A_NAT, Blend, from_arrays
+from streamgeo.models.matching import match
+from streamgeo.models.terms import TermIndex
+from streamgeo.text.tokenizer import tokenize_strings
+from tests.support.models import train_model
+
+WORDS = [a + b + "x" for a in "bcdfghjklm" for b in ("an", "en", "in", "on")]
+
+
+@pytest.fixture(scope="module")
+def arrays(tmp_path_factory):
+    """A model of words that are local at many scales."""
+    chance = random.Random(0)
+    towns = [(chance.uniform(40, 50), chance.uniform(0, 15)) for _ in range(60)]
+    homes = {word: (*chance.choice(towns), chance.choice([0.1, 1, 3])) for word in WORDS}
+    posts = []
+    for author in range(1500):
+        lat, lon = chance.choice(towns)
+        pull = [0.01 + (np.hypot(lat - a, lon - b) < reach) for a, b, reach in homes.values()]
+        text = " ".join(chance.choices(WORDS, pull, k=4))
+        posts.append({"user": str(author), "text": text, "lat": lat, "lon": lon})
+    model = train_model(tmp_path_factory.mktemp("scales"), posts, "--no-gazetteer")
+    return store.load(model)[1].arrays
+
+
+@kernel
+def area_guesses(tree, evidence, matches, share, lead, scratch):
+    terms, _ = scoring.list_terms(evidence, matches, 0, 0.0, scratch)
+    return scoring.guess_areas(tree, evidence, terms, share, lead, scratch)
+
+
+def slow_posterior(tree, evidence, matches, share, lead):
+    """The probability of every area."""
+    shifts = {}
+    for term, context in zip(matches.terms, matches.contexts, strict=True):
+        kind, own, total = evidence.traits[term].tolist()
+        shift = own + evidence.shifts[kind, context]
+        if total + shift >= scoring.LEAST_LOG_ODDS:
+            shifts[term] = max(shift, shifts.get(term, shift))
+    posterior = {}
+    for area in range(tree.first_child[0], len(tree.first_child) - 1):
+        summed, best = 0, 0
+        for term, shift in shifts.items():
+            postings = range(evidence.starts[3 * term], evidence.starts[3 * term + 2])
+            odds = {evidence.node[posting]: evidence.odds[posting, 0] for posting in postings}
+            log_odds = odds.get(area, odds.get(tree.parent[area], -np.inf))
+            ratio = np.log1p(np.exp((log_odds + shift) / STEPS_A_NAT))
+            portion = min(share * evidence.weight[term], 1)
+            summed, best = summed + portion * ratio, max(best, lead * (1 - portion) * ratio)
+        posterior[area] = tree.prior[area] * np.exp(summed + best)
+    return {area: mass / sum(posterior.values()) for area, mass in posterior.items()}
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_area_probabilities_equal_the_slow_ones(arrays, seed):
+    chance = random.Random(seed)
+    tree, evidence = from_arrays(arrays)
+    text = " ".join(chance.choices(WORDS, k=seed % 6 + 1))
+    matches = match(TermIndex.from_arrays(arrays), tokenize_strings([text])[0])
+    blend = Blend(share=chance.uniform(0.3, 1.3), lead=chance.uniform(0.7, 1.3))
+    scratch = scoring.make_scratch(len(matches.terms), len(tree.prior))
+    end = area_guesses(tree, evidence, matches, blend.share, blend.lead, scratch)
+    fast = dict(
+        zip(scratch.nodes[: end - 1].tolist(), scratch.guesses[MASS, : end - 1], strict=True)
+    )
+
+    slow = slow_posterior(tree, evidence, matches, blend.share, blend.lead)
+    for node, mass in fast.items():
+        rest = [p for area, p in slow.items() if tree.parent[area] == node and area not in fast]
+        assert mass == pytest.approx(slow.get(node, sum(rest)), abs=0.04)
+    assert scratch.guesses[MASS, :end].sum() == pytest.approx(1, abs=1e-3)
+    assert not scratch.scores.any()
+
+
+@kernel
+def rough(values):
+    return [(rough_log(value), rough_exp(-value)) for value in values]
+
+
+def test_the_rough_functions_are_as_close_as_they_say():
+    values = np.geomspace(1e-6, 50, 5000, dtype=np.float32)
+    logs, exps = np.array(rough(values)).T
+    assert logs == pytest.approx(np.log(values), abs=0.001)
+    assert exps == pytest.approx(np.exp(-values), rel=0.0002)

@@ -1,0 +1,81 @@
+import pytest
+
+import streamgeo
+from streamgeo.geo import distance_km
+
+
+@pytest.fixture(scope="module")
+def starter():
+    return streamgeo.load()
+
+
+@pytest.mark.parametrize(
+    ("post", "point", "country"),
+    [
+        ("Paris, Texas", (33.66, -95.56), "US"),
+        ("Paris, TX", (33.66, -95.56), "US"),
+        ("Paris", (48.86, 2.35), "FR"),
+        ("#HoustonFlood", (29.76, -95.37), "US"),
+        ("vivo en Madrid España", (40.42, -3.70), "ES"),
+        ("münchen", (48.14, 11.58), "DE"),
+        ("東京タワー", (35.68, 139.72), "JP"),
+        ("Portland, ME", (43.66, -70.26), "US"),
+        ("Москва сегодня", (55.75, 37.62), "RU"),
+        ("เที่ยวเชียงใหม่", (18.79, 98.98), "TH"),
+        ("أنا في القاهرة اليوم", (30.05, 31.24), "EG"),
+        ({"tags": ["sunset", "london", "ontario"]}, (42.98, -81.24), "CA"),
+        ({"tags": ["capetown", "nikon"]}, (-33.92, 18.42), "ZA"),
+    ],
+)
+def test_a_named_place_is_found(starter, post, point, country):
+    (record,) = starter.locate([post])
+    assert record["status"] == "located"
+    assert distance_km(record["lat"], record["lon"], *point) < 15
+    assert record["country"] == country
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "nice day for reading",
+        "good morning",
+        "I love turkey sandwiches",
+        "Michael Jackson is the best",
+        "to be or not to be",
+        "como una casa para todos",
+        "heute essen wir gut",
+        "今日はとても楽しかった",
+    ],
+)
+def test_chatter_is_unlocated(starter, text):
+    (record,) = starter.locate([text])
+    assert (record["status"], record["lat"], record["place"]) == ("unlocated", None, None)
+    assert record["reason"] in ("no_evidence", "too_uncertain")
+
+
+def test_a_country_gets_a_wide_radius_and_no_town(starter):
+    (record,) = starter.locate(["Finally in Spain!"])
+    assert (record["place"], record["country"]) == (None, "ES")
+    assert 150 < record["radius_km"] < 1000
+
+
+def test_explain_lists_the_deciding_terms_strongest_first(starter):
+    (record,) = starter.locate(["vivo en Madrid España"], explain=True)
+    assert [term["term"] for term in record["terms"]] == ["Madrid", "España"]
+
+
+@pytest.mark.parametrize(
+    ("point", "place", "country"),
+    [
+        ((37.807, -122.475), "San Francisco", "US"),
+        ((29.27, -103.3), None, "US"),  # Big Bend, whose nearest town is in Mexico
+        ((-29.31, 27.49), "Maseru", "LS"),
+        ((-25, 128), None, "AU"),
+        ((10, -140), None, None),
+        ((90, 180), None, None),
+        ((-90, -180), None, None),
+    ],
+)
+def test_a_point_is_named(starter, point, place, country):
+    (record,) = starter.locate([{"text": "", "lat": point[0], "lon": point[1]}])
+    assert (record["place"], record["country"]) == (place, country)

@@ -1,0 +1,118 @@
+import pytest
+
+import streamgeo
+from streamgeo.answers import Options
+from streamgeo.models.model import load_model
+from streamgeo.pipeline import Pipeline, Tombstone
+from streamgeo.posts.events import Deletion, Post
+from tests.support.models import made_up_posts
+
+POST = {"id": "42", "user": "ana", "text": "fogzilla sourdoh", "tags": ["bridge"]}
+
+
+@pytest.fixture(scope="module")
+def locate(tiny_model):
+    return streamgeo.load(tiny_model).locate
+
+
+def test_a_record_has_the_answer_and_nothing_of_the_post(locate, tiny_model):
+    assert locate([POST | {"time": "2027-01-02T11:00:00+01:00"}]) == [
+        {
+            "id": "42",
+            "source": "file",
+            "time": "2027-01-02T10:00:00Z",
+            "status": "located",
+            "reason": None,
+            "lat": pytest.approx(37.77, abs=0.03),
+            "lon": pytest.approx(-122.42, abs=0.03),
+            "radius_km": pytest.approx(3, abs=2),
+            "place": "San Francisco",
+            "country": "US",
+            "scope": "post",
+            "method": "lm",
+            "model": load_model(tiny_model).id,
+        }
+    ]
+
+
+def test_why_a_post_is_unlocated(locate):
+    empty, unknown, torn = locate(["", "qwzx", "fogzilla arvosurf"])
+    assert (empty["reason"], unknown["reason"]) == ("no_evidence", "no_evidence")
+    assert (torn["status"], torn["reason"]) == ("unlocated", "too_uncertain")
+    assert torn["lat"] is torn["lon"] is torn["radius_km"] is torn["country"] is None
+
+
+def test_the_threshold_moves(locate):
+    assert locate([POST], max_radius_km=0.5)[0]["reason"] == "too_uncertain"
+    assert locate(["fogzilla arvosurf"], max_radius_km=30_000)[0]["status"] == "located"
+    (guess,) = locate([""], always_answer=True)
+    assert (guess["status"], guess["reason"], guess["place"]) == ("located", None, None)
+
+
+def test_own_coordinates_are_passed_on_rounded_unless_ignored(locate, tiny_author_model):
+    post = POST | {"lat": 48.856789, "lon": 2.351234}
+    (passed,) = locate([post])
+    assert (passed["lat"], passed["lon"], passed["method"]) == (48.857, 2.351, "gps")
+    assert passed["country"] == "FR"
+    assert locate([post], ignore_gps=True) == locate([POST])
+    (coarse,) = streamgeo.load(tiny_author_model).locate([post])
+    assert (coarse["lat"], coarse["lon"], coarse["method"]) == (48.9, 2.4, "gps")
+
+
+def test_own_coordinates_measure_the_estimate(tiny_model):
+    posts = [Post("1", "s", text=text, lat=38.77, lon=-122.42) for text in ("fogzilla", "qwzx")]
+    results = Pipeline(load_model(tiny_model), Options()).process(posts)
+    assert results.gps_errors_km.tolist() == [pytest.approx(111, abs=4)]
+    assert len(results.gps_radii_km) == 1
+
+
+def test_kept_fields_show_only_what_subsampling_left(locate):
+    (whole,) = locate([POST], keep=["text", "tags", "user"])
+    assert (whole["text"], whole["tags"], whole["user"]) == ("fogzilla sourdoh", ["bridge"], "ana")
+    assert locate([POST], keep=["text"], subsample="uniform:2")[0]["text"] in POST["text"].split()
+    done = POST | {"subsampled": True}
+    assert locate([done], keep=["text"], subsample="uniform:2")[0]["text"] == POST["text"]
+    with pytest.raises(streamgeo.SettingsError, match="would show the words"):
+        locate([POST], keep=["text"], subsample="random-vocab:2")
+
+
+def test_pseudonyms_follow_the_author_and_the_key(locate):
+    posts = [POST, POST | {"id": "43"}, POST | {"user": "bo"}, "no author"]
+    ana, again, bo, nobody = (r["author"] for r in locate(posts, pseudonym_key="secret"))
+    assert ana == again != bo
+    assert nobody is None
+    assert locate([POST], pseudonym_key="other")[0]["author"] != ana
+
+
+@pytest.mark.parametrize("scope", ["tiny_model", "tiny_author_model"])
+def test_deletions_keep_their_place_among_the_records(request, scope):
+    model = load_model(request.getfixturevalue(scope))
+    events = [Post("1", "x", "ana"), Deletion(None, "x", "ana"), Deletion("1", "x", "ana")]
+    results = Pipeline(model, Options()).process(events)
+    assert (results.records[1], list(results.origins)) == (Tombstone("x", "1"), [0, 2])
+    assert results.outcomes == {"located": 0, "unlocated": 1, "deleted": 2}
+    keys, values = results.encoded()
+    assert (keys, values[1]) == ([b"x:1", b"x:1"], None)
+
+    post, gone, _ = Pipeline(model, Options(pseudonym_key="k")).process(events).records
+    assert (gone["status"], gone["author"]) == ("author_deleted", post["author"])
+
+
+def test_an_answer_does_not_depend_on_its_batch(locate):
+    posts = made_up_posts(30, seed=5)
+    for number, post in enumerate(posts):
+        post["text"] += " " + posts[number * 7 % len(posts)]["text"] * (number % 3)
+    options = {"ignore_gps": True, "always_answer": True}
+    assert locate(posts, **options) == [locate([post], **options)[0] for post in posts]
+    assert locate([]) == []
+
+
+def test_mistakes_in_python_are_named(locate):
+    with pytest.raises(streamgeo.InputError, match=r"posts\[1\]: .*text"):
+        locate([POST, {"text": 5}])
+    with pytest.raises(streamgeo.InputError, match="in a list"):
+        locate(POST)
+    with pytest.raises(streamgeo.SettingsError, match="text, tags, user"):
+        locate([POST], keep=["lat"])
+    with pytest.raises(streamgeo.ModelError, match="no model directory"):
+        streamgeo.load("/no/such/model")

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+
+from streamgeo.errors import SettingsError
+from streamgeo.posts.events import Post
+from streamgeo.text.subsampling import Subsampling
+from streamgeo.text.tokenizer import tokenize, tokenize_names
+from streamgeo.text.tokens import whole_words
+
+WORDS = [first + second for first in "bcdfgh" for second in ("an", "en", "in", "on")]
+TEXT = " ".join(WORDS)
+
+
+def dropped(spec, post_id, text=TEXT, **fields):
+    return Subsampling.parse(spec).drop_words(Post(str(post_id), "test", text=text, **fields))
+
+
+@pytest.mark.parametrize("every", [2, 3, 6])
+def test_uniform_drops_every_nth_word_from_a_phase_that_varies(every):
+    by_phase = {
+        " ".join(word for at, word in enumerate(WORDS) if at % every != phase)
+        for phase in range(every)
+    }
+    assert {dropped(f"uniform:{every}", number).text for number in range(200)} == by_phase
+
+
+@pytest.mark.parametrize("every", [2, 4])
+def test_random_drops_each_word_with_one_chance_in_n(every):
+    kept = [dropped(f"random:{every}", number).text.split() for number in range(1000)]
+    for word in WORDS:
+        assert np.mean([word not in post for post in kept]) == pytest.approx(1 / every, abs=0.06)
+    assert len(set(map(tuple, kept))) > 900
+
+
+def test_a_replay_drops_the_same_words_and_a_second_pass_none():
+    once = dropped("random:2", 7)
+    assert once == dropped("random:2", 7)
+    assert Subsampling.parse("random:2").drop_words(once) == once
+
+
+@pytest.mark.parametrize("spec", ["uniform:2", "random:2"])
+def test_a_dropped_word_does_not_come_back_as_a_tag_or_mention(spec):
+    outcomes = set()
+    for number in range(100):
+        text = "at #SãoPaulo, with @ana and tacos"
+        post = dropped(spec, number, text, tags=["saopaulo", "tacos"], mentions=["ana"])
+        assert ("saopaulo" in post.tags) == ("#SãoPaulo" in post.text)
+        assert ("tacos" in post.tags) == ("tacos" in post.text)
+        assert ("ana" in post.mentions) == ("@ana" in post.text)
+        outcomes.add("saopaulo" in post.tags)
+    assert outcomes == {True, False}
+
+
+def test_a_mention_by_id_goes_with_a_dropped_handle():
+    posts = [dropped("uniform:2", number, "hi @ana", mentions=["991"]) for number in range(40)]
+    assert all("@ana" in post.text for post in posts if post.mentions)
+
+
+def test_tags_and_scripts_without_spaces_are_subsampled_too():
+    assert len(dropped("uniform:2", 1, "", tags=WORDS).tags) == len(WORDS) / 2
+    assert dropped("uniform:2", 1, "今日東京大雨注意").text in ("今日 大雨", "東京 注意")
+
+
+def surviving(spec, text, vocabulary):
+    tokens = tokenize([Post("1", "test", text=text), Post("2", "test")])
+    return whole_words(Subsampling.parse(spec).drop_vocabulary(tokens, vocabulary)).values.tolist()
+
+
+def test_uniform_vocab_drops_every_nth_entry_wherever_it_stands():
+    vocabulary = whole_words(tokenize_names(WORDS)).values
+    expected = [word for at, word in enumerate(vocabulary.tolist()) if at % 3 != 2]
+    assert surviving("uniform-vocab:3", TEXT, vocabulary) == expected
+    assert surviving("uniform-vocab:3", " ".join(reversed(WORDS)), vocabulary) == expected[::-1]
+
+
+def test_random_vocab_drops_a_share_of_all_words_and_hashtags_whole():
+    words = [f"{a}{b}{c}" for a in WORDS for b in WORDS for c in "xyz"]
+    none = np.empty(0, np.int64)
+    kept = surviving("random-vocab:4", " ".join(words), none)
+    assert len(kept) / len(words) == pytest.approx(0.75, abs=0.04)
+    camels = " ".join(f"#{word[:3].title()}{word[3:].title()}" for word in words)
+    assert surviving("random-vocab:4", camels, none) == kept
+
+
+@pytest.mark.parametrize("spec", ["uniform", "uniform:1", "random:0", "random:2.5", "half:2"])
+def test_a_bad_spec_is_refused_with_the_good_ones(spec):
+    with pytest.raises(SettingsError, match="uniform:N, random:N"):
+        Subsampling.parse(spec)

@@ -1,0 +1,103 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from streamgeo.posts.events import Post
+from streamgeo.text import tokens as flag
+from streamgeo.text.tokenizer import own_handles, tokenize, tokenize_strings
+from streamgeo.text.tokens import whole_words
+
+
+def written(text):
+    _, spans = tokenize_strings([text])
+    return [text[start:end] for start, end in spans]
+
+
+def words(text="", **fields):
+    return whole_words(tokenize([Post("1", "test", text=text, **fields)])).values.tolist()
+
+
+def flags(text):
+    values = tokenize_strings([text])[0].values
+    return dict(zip(written(text), (values >> flag.FLAG_SHIFT).tolist(), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("Fog, again... really?", ["Fog", "again", "really"]),
+        (
+            "#HoustonFlood #NYCFood #london2012",
+            ["Houston", "Flood", "NYC", "Food", "london", "2012"],
+        ),
+        (
+            "see https://t.co/Paris and www.paris.fr or paris.fr/metro ok",
+            ["see", "and", "or", "ok"],
+        ),
+        ("rain/snow", ["rain", "snow"]),
+        ("東京タワーへ", ["東", "京", "タワー", "へ"]),
+        ("ภูเก็ต", ["ภู", "เ", "ก็", "ต"]),
+        ("मुंबई में", ["मुंबई", "में"]),
+        ("go🇯🇵🇫🇷👍🏽❤️", ["go", "🇯🇵", "🇫🇷", "👍🏽", "❤️"]),
+        ("hi @ana_b@birds.example.", ["hi", "@ana_b@birds.example"]),
+        ("", []),
+    ],
+)
+def test_where_text_is_cut(text, tokens):
+    assert written(text) == tokens
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ["München", "MUNCHEN", "Mu\u0308nchen", "ｍｕｎｃｈｅｎ", "#München", "𝐌𝐮𝐧𝐜𝐡𝐞𝐧"],
+        ["Straße", "STRASSE"],
+        ["İstanbul", "ıstanbul", "istanbul"],
+        ["Łódź", "lodz"],
+        ["café", "caf&eacute;", "caf&#233;"],
+        ["القَاهِرَة", "القاهرة"],
+    ],
+)
+def test_spellings_of_one_word_meet(spellings):
+    assert len({tuple(words(spelling)) for spelling in spellings}) == 1
+    assert len(words(spellings[0])) == 1
+
+
+def test_hashtags_and_tags_meet():
+    assert words("#NewYork") == words("#new_york") == words("newyork")
+    assert words(tags=["newyork"]) == words(tags=["New York"]) == words("newyork")
+    assert words(tags=["new", "york"]) == words("new york") != words("newyork")
+
+
+def test_flags_say_how_a_word_was_written():
+    found = flags("Dinner in Porto, PT #tasty")
+    assert found["Dinner"] == flag.CAPITAL | flag.OPENS
+    assert found["Porto"] == flag.CAPITAL | flag.CUED | flag.JOINS
+    assert found["PT"] == flag.UPPER | flag.AFTER_COMMA | flag.JOINS
+    assert found["tasty"] == flag.TAG
+
+
+def test_a_handle_is_the_same_in_text_in_mentions_and_as_the_author():
+    in_text, listed = tokenize(
+        [Post("1", "test", text="@Ana_1"), Post("2", "test", mentions=["ana_1"])]
+    ).values
+    own, nobody = own_handles(["ANA_1", None])
+    assert in_text == listed
+    assert own & flag.HASH_MASK == listed & flag.HASH_MASK
+    assert nobody == 0
+    assert words("@Ana_1") == []
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(
+    st.lists(st.text(st.characters() | st.sampled_from("#@:/. ,'\x1e\x1fwA東\u0301"), max_size=40)),
+    st.booleans(),
+)
+def test_any_text_gives_the_same_tokens_alone_as_in_a_batch(texts, spelled):
+    together, spans = tokenize_strings(texts, spelled=spelled)
+    for row, text in enumerate(texts):
+        start, end = together.offsets[row : row + 2]
+        alone = tokenize_strings([text], spelled=spelled)[0].values
+        assert together.values[start:end].tolist() == alone.tolist()
+        assert all(0 <= first < after <= len(text) for first, after in spans[start:end])
+        assert not len(alone) or not (alone[0] >> flag.FLAG_SHIFT) & (flag.GLUED | flag.JOINS)
