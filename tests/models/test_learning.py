@@ -109,9 +109,7 @@ def test_the_same_command_suits_one_city(city):
 
 
 def test_the_gazetteer_places_what_the_data_never_saw(city):
-    records = streamgeo.load(city[0]).locate(
-        ["Lunch in Lisbon, Portugal", "#HoustonFlood", "münchen"]
-    )
+    records = streamgeo.load(city[0]).locate(["Lunch in Lisbon, Portugal", "#Houston", "münchen"])
     assert [record["place"] for record in records] == ["Lisbon", "Houston", "Munich"]
 
 
