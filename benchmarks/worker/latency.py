@@ -1,6 +1,7 @@
 """From the moment a post is due to be sent until the broker has appended its record."""
 
 import asyncio
+import gc
 import time
 from collections.abc import Sequence
 from contextlib import aclosing
@@ -27,6 +28,7 @@ def latencies_ms(
     job = Job.on(connection)
     pairs = list(islice(messages(posts), 1 + int(rate * (WARM_SECONDS + SECONDS))))
     keys, values = zip(*pairs, strict=True)
+    gc.collect()  # now, so that the sender does not pause to look through all of those
 
     async def feed(processes: list) -> float:
         async def until_answered(total: int) -> None:

@@ -12,7 +12,8 @@ from collections.abc import Callable, Sequence
 
 import orjson
 
-BATCH = 4_096
+BATCH = 1_024  # the best of 1,024, 4,096 and 16,384
+QUIET = {"log_level": 3}
 PRODUCER = {"enable.idempotence": True, "linger.ms": 20, "queue.buffering.max.messages": 1_000_000}
 # By default librdkafka pauses for a second whenever its queue of fetched messages is full.
 CONSUMER = {"fetch.queue.backoff.ms": 10}
@@ -84,7 +85,7 @@ def quix(broker: str, source: str, output: str, group: str, model: str) -> None:
         broker,
         consumer_group=group,
         auto_offset_reset="earliest",
-        commit_every=BATCH,
+        commit_every=4 * BATCH,  # a commit blocks, so fewer of them gain wall time
         commit_interval=1,
         consumer_extra_config=CONSUMER,
         loglevel="ERROR",
@@ -107,7 +108,7 @@ def bytewax(broker: str, source: str, output: str, group: str, model: str) -> No
         return [KafkaSinkMessage(key, value) for key, value in locate(posts)] if posts else []
 
     flow = Dataflow(group)
-    messages = KafkaSource([broker], [source], batch_size=BATCH, add_config=CONSUMER)
+    messages = KafkaSource([broker], [source], batch_size=BATCH, add_config=CONSUMER | QUIET)
     located = operators.flat_map_batch("locate", operators.input("in", flow, messages), records)
     operators.output("out", located, KafkaSink([broker], output, add_config=PRODUCER))
     run_main(flow)

@@ -1,6 +1,6 @@
 """The worker's tables, as Markdown."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +13,11 @@ from benchmarks.worker.rig import Job, Speed, fill, read_posts, speed
 from streamgeo.geo import distance_km
 from streamgeo.kafka.broker import LocalBroker
 from streamgeo.kafka.follower import messages_so_far
+from streamgeo.kafka.logs import configure_logs
 from streamgeo.kafka.settings import Connection
 
 TRICKLE = 20
+TURNS = 3
 
 # What `tables` needs: each model's name, and its arguments to `streamgeo train`.
 MODELS = {
@@ -71,17 +73,23 @@ class Backlog:
 
 def tables(data: Path, models: Mapping[str, Path], fasttext: Path) -> Iterator[str]:
     """Lines of Markdown, each as soon as it is measured."""
+    configure_logs("error")
     with LocalBroker() as broker:
         tweets = Backlog(broker.connection, data, "world-tweets", 600_000)
         photos = Backlog(broker.connection, data, "parks", 600_000)
-        authors = Backlog(broker.connection, data, "geotext", 150_000)
+        authors = Backlog(broker.connection, data, "geotext", 225_000)
 
         tweets.worker(models["tweets"])  # warms the broker and the caches
-        ours = tweets.worker(models["tweets"])
+        # In turns, so that a slow spell of the machine does not fall on one system.
+        turns = [
+            [tweets.worker(models["tweets"]), *(tweets.peer(p, fasttext) for p in FASTTEXT_HOSTS)]
+            for _ in range(TURNS)
+        ]
+        ours, *theirs = map(_median, zip(*turns, strict=True))
         yield from _heading("World tweets")
         yield _row("streamgeo", ours)
-        for peer, host in FASTTEXT_HOSTS.items():
-            yield _row(f"fastText in {host}", tweets.peer(peer, fasttext), ours)
+        for host, run in zip(FASTTEXT_HOSTS.values(), theirs, strict=True):
+            yield _row(f"fastText in {host}", run, ours)
         yield _row(RELAY, tweets.peer("faust_relay"), ours)
 
         on_photos = photos.worker(models["photos"])
@@ -107,6 +115,10 @@ def tables(data: Path, models: Mapping[str, Path], fasttext: Path) -> Iterator[s
             latencies = latencies_ms(broker.connection, models["tweets"], tweets.posts, rate)
             figures = " | ".join(f"{ms:.0f} ms" for ms in np.percentile(latencies, [50, 99, 100]))
             yield f"| {rate:,.0f} | {figures} |"
+
+
+def _median(runs: Sequence[Run]) -> Run:
+    return sorted(runs, key=lambda run: run.speed.per_cpu_second)[len(runs) // 2]
 
 
 def _heading(title: str) -> Iterator[str]:

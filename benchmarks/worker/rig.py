@@ -23,7 +23,7 @@ from streamgeo.kafka.settings import DEFAULT_PARTITIONS, Connection
 from streamgeo.kafka.writer import Writer
 
 WARM_SHARE = 0.1  # of the messages, which pass before the clock starts
-MOST_SECONDS = 8
+MOST_SECONDS = 6
 
 
 @dataclass(frozen=True)
@@ -106,6 +106,7 @@ def running(*commands: Sequence[str]) -> Iterator[list[psutil.Popen]]:
     environment = os.environ | {
         "OMP_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
+        "PYTHONWARNINGS": "ignore",
         "PYTHONPATH": str(Path(__file__).parents[2]),
     }
     with tempfile.TemporaryDirectory() as scratch:  # some peers write where they run

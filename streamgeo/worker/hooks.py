@@ -35,7 +35,9 @@ from streamgeo.worker.settings import Settings
 
 log = logging.getLogger(__name__)
 
-BATCH_MESSAGES = 4096
+# Large batches are cheaper, but a slow model must not keep the probes or a rebalance waiting.
+ROUND_SECONDS = 0.2
+ROUND_MESSAGES = (256, 16_384)
 POLL_SECONDS = 0.25
 COMMIT_SECONDS = 0.5
 GRACE_SECONDS = 20  # for the round in hand, at a rebalance or a stop
@@ -154,8 +156,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
             finishing = cast(BatchConsumer, self.consumer).finish(tenure)
             await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(finishing, self.parent_loop))
 
-    async def fetch(self) -> _Fetch | None:
-        """None during a rebalance."""
+    async def fetch(self, most: int) -> _Fetch | None:
+        """Up to `most` messages, without waiting for more than one. None during a rebalance."""
         consumer = self._ensure_consumer()
         consumer._coordinator.check_errors()
         if consumer._fetcher.error_future.done():
@@ -167,12 +169,12 @@ class _Thread(driver.AIOKafkaConsumerThread):
                 return None
             if not tenure.begun:
                 return _Fetch(tenure, [], {}, answered=False)
-            fetched = await consumer._fetcher.fetched_records((), 0, BATCH_MESSAGES)
+            fetched = await consumer._fetcher.fetched_records((), 0, most)
             if not fetched:
                 await asyncio.wait([consumer._fetcher._create_fetch_waiter()], timeout=POLL_SECONDS)
                 if consumer._subscription.reassignment_in_progress or self._tenure is not tenure:
                     return None
-                fetched = await consumer._fetcher.fetched_records((), 0, BATCH_MESSAGES)
+                fetched = await consumer._fetcher.fetched_records((), 0, most)
         return _Fetch(tenure, _batches(fetched), *self._standing())
 
     def _standing(self) -> tuple[dict[TP, int], bool]:
@@ -242,6 +244,7 @@ class BatchConsumer(driver.Consumer):
         self._deadline: asyncio.Timeout | None = None
         self._tenure: _Tenure | None = None
         self._closing = False
+        self._most = ROUND_MESSAGES[0]
         self._safe: dict[TP, int] = {}  # offsets whose messages' outputs are all acknowledged
         self._committed: dict[TP, int] = {}
         self._next_commit = 0.0
@@ -293,7 +296,7 @@ class BatchConsumer(driver.Consumer):
                 subscribed = owner.topics()
                 await self.finish(self._tenure)
                 await self._thread.subscribe(subscribed)
-            fetch = await self._thread.call_thread(self._thread.fetch)
+            fetch = await self._thread.call_thread(self._thread.fetch, self._most)
             async with self._round:
                 if fetch and not (fetch.tenure.ended or self._closing):
                     await self._within_deadline(self._handle(fetch, owner))
@@ -315,8 +318,12 @@ class BatchConsumer(driver.Consumer):
         if not fetch.tenure.begun:
             await self._begin(fetch.tenure, owner)
             return
+        began = time.perf_counter()
         for batch in fetch.batches:
             await self._hand_to_agent(batch)
+        if fetch.batches:
+            rate = sum(map(len, fetch.batches)) / (time.perf_counter() - began)
+            self._most = int(np.clip(rate * ROUND_SECONDS, *ROUND_MESSAGES))
         self._safe = fetch.positions
         if time.monotonic() >= self._next_commit:
             await self._commit_safe()

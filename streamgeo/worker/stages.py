@@ -104,7 +104,9 @@ class Stages:
             values = routing.wrap(digests, batch, reading.origins, self._settings.topics.inputs)
             return reading, Output([key for key, _ in pairs], values, reading.origins, None)
         results = pipeline.process(reading.events)
-        rows = [reading.origins[event] for event in results.origins]
+        rows = reading.origins
+        if len(results.origins) < len(rows):  # a deleted account may have no record
+            rows = [rows[event] for event in results.origins]
         return reading, Output(*results.encoded(), rows, results)
 
     def _from_digests(self, pipeline: Pipeline, batch: Batch) -> tuple[Output, Results]:
