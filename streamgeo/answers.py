@@ -19,6 +19,13 @@ Record = dict[str, Any]
 KEEPABLE = ("text", "tags", "user")
 DECIMALS = {"post": 3, "author": 1}
 _LEAST_RADIUS_KM = {"post": 0.1, "author": 8.0}  # what rounding alone can be off by
+_FORMS = (
+    {"reason": "no_evidence"},
+    {"reason": "too_uncertain"},
+    {"status": "located"},
+    {"status": "located", "method": "gps"},
+)
+_LOCATED, _GPS = 2, 3
 _NONE = np.empty(0)
 
 
@@ -66,42 +73,41 @@ def answer(model: Model, options: Options, posts: Sequence[Post], tokens: Docume
     lat, lon = estimates.lat.astype(float), estimates.lon.astype(float)
     radius = np.maximum(model.radius_km(estimates.doubt), _LEAST_RADIUS_KM[scope]).round(1)
     located = (estimates.has_evidence & (radius <= options.max_radius_km)) | options.always_answer
+    form_numbers = np.where(located, _LOCATED, estimates.has_evidence)
 
-    own_lat = np.array([post.lat for post in posts], float)
-    has_gps = ~np.isnan(own_lat)
     errors, radii = _NONE, _NONE
-    if has_gps.any():
-        own_lon = np.array([post.lon for post in posts], float)
-        errors = distance_km(lat, lon, own_lat, own_lon)[has_gps & located]
-        radii = radius[has_gps & located]
-        has_gps &= not options.ignore_gps
-        lat[has_gps], lon[has_gps] = own_lat[has_gps], own_lon[has_gps]
-        radius[has_gps] = _LEAST_RADIUS_KM[scope]
-        located |= has_gps
+    if geotagged := [row for row, post in enumerate(posts) if post.lat is not None]:
+        own_lat = np.array([posts[row].lat for row in geotagged], float)
+        own_lon = np.array([posts[row].lon for row in geotagged], float)
+        rows = np.array(geotagged)
+        errors = distance_km(lat[rows], lon[rows], own_lat, own_lon)[located[rows]]
+        radii = radius[rows][located[rows]]
+        if not options.ignore_gps:
+            lat[rows], lon[rows], radius[rows] = own_lat, own_lon, _LEAST_RADIUS_KM[scope]
+            located[rows], form_numbers[rows] = True, _GPS
 
-    lat, lon = lat.round(decimals), lon.round(decimals)
-    places, countries = model.places.name(lat, lon, np.where(located, radius, -1))
-    located_form = blank_record(model, "located")
-    forms = [
-        blank_record(model, "unlocated") | {"reason": "no_evidence"},
-        blank_record(model, "unlocated") | {"reason": "too_uncertain"},
-        located_form,
-        located_form | {"method": "gps"},
-    ]
-    form_numbers = np.where(located, 2 + has_gps, estimates.has_evidence).tolist()
-    columns = (form_numbers, lat.tolist(), lon.tolist(), radius.tolist(), places, countries)
-    records = []
-    for post, form, north, east, radius_km, place, country in zip(posts, *columns, strict=True):
-        record = forms[form].copy()  # several times quicker than a literal of 13 keys
-        record["id"], record["source"], record["time"] = post.id, post.source, post.time
-        if form >= 2:
-            record["lat"], record["lon"], record["radius_km"] = north, east, radius_km
-            record["place"], record["country"] = place, country
-        records.append(record)
+    rows = located.nonzero()[0]
+    lat, lon, radius = lat[rows].round(decimals), lon[rows].round(decimals), radius[rows]
+    places, countries = model.places.name(lat, lon, radius)
+    forms = [blank_record(model, "unlocated") | changes for changes in _FORMS]
+    # A copy is several times quicker than a literal of 13 keys.
+    records = [forms[number].copy() for number in form_numbers.tolist()]
+    for post, record in zip(posts, records, strict=True):
+        record["id"] = post.id
+        record["source"] = post.source
+        record["time"] = post.time
+    columns = (rows.tolist(), lat.tolist(), lon.tolist(), radius.tolist(), places, countries)
+    for row, north, east, radius_km, place, country in zip(*columns, strict=True):
+        record = records[row]
+        record["lat"] = north
+        record["lon"] = east
+        record["radius_km"] = radius_km
+        record["place"] = place
+        record["country"] = country
     for name in options.keep:
         for post, record in zip(posts, records, strict=True):
             record[name] = list(post.tags) if name == "tags" else getattr(post, name)
-    return Answers(records, int(np.count_nonzero(located)), errors, radii)
+    return Answers(records, len(rows), errors, radii)
 
 
 def blank_record(model: Model, status: str) -> Record:

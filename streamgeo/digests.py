@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import cast
 
 import msgspec
 
 from streamgeo.answers import DECIMALS, Options
-from streamgeo.authors import author_key
+from streamgeo.authors import FORGET_AUTHOR, FORGET_POST, REMEMBER, author_key, stable_hash
 from streamgeo.posts.events import Deletion, Post
 from streamgeo.text.tokenizer import own_handles
 from streamgeo.text.tokens import FLAG_SHIFT, MENTION, Documents
@@ -25,10 +26,27 @@ class Digest(msgspec.Struct, array_like=True, gc=False):
     handle: int = 0
 
     @property
+    def event(self) -> Post | Deletion:
+        return self.post or cast(Deletion, self.deletion)
+
+    @property
     def key(self) -> bytes:
-        event = self.post or self.deletion
-        assert event is not None
-        return self.author or f"{event.source}:{event.id}".encode()
+        return self.author or f"{self.event.source}:{self.event.id}".encode()
+
+    def change(self, position: int) -> tuple[int, ...]:
+        """Its row for `authors.apply`."""
+        if self.post:
+            post = stable_hash(self.post.id)
+            return REMEMBER, position, post, self.time, self.arrival, self.handle
+        deleted = self.event.id
+        return (
+            FORGET_POST if deleted else FORGET_AUTHOR,
+            position,
+            stable_hash(deleted or ""),
+            0,
+            0,
+            0,
+        )
 
 
 encode_digest = msgspec.msgpack.Encoder().encode

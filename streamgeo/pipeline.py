@@ -119,31 +119,32 @@ class Pipeline:
         return make_digests(events, arrivals, tokens, self.options, self.model.uses_mentions)
 
     def _process_by_author(self, digests: Iterable[Digest], authors: Authors) -> Results:
-        changes: dict[bytes, bytes | None] = {}
-        events: list[Post | Deletion] = []
-        pseudonyms, posts, documents = [], [], []
-        for digest in digests:
-            key, post, deletion = digest.author, digest.post, digest.deletion
-            if post is not None and self.model.scope != "author":
-                key = None  # it was waiting when a post model took over
-            state = None if key is None else changes[key] if key in changes else authors.get(key)
-            pseudonyms.append(digest.pseudonym)
-            if post is not None:
-                state, document = author_state.remember(
-                    state, post.id, digest.tokens, digest.time, digest.arrival, self._window
-                )
-                events.append(post)
-                posts.append(post)
-                documents.append(np.append(document, digest.handle) if digest.handle else document)
-            elif deletion is not None:
-                state = author_state.forget(state, deletion.id) if state and deletion.id else None
-                events.append(deletion)
-            if key is not None:
-                changes[key] = state
-        tokens = Documents.of_lengths(
-            np.concatenate([np.empty(0, np.int64), *documents]), [len(d) for d in documents]
+        digests = list(digests)
+        # A post has a state to itself if it has no author, or was waiting when a post model came.
+        by_author = self.model.scope == "author"
+        positions: dict[bytes | int, int] = {}
+        changes: list[int] = []
+        for row, digest in enumerate(digests):
+            key = digest.author if digest.author and (by_author or digest.deletion) else row
+            position = positions.setdefault(key, len(positions))
+            changes += digest.change(position)
+        states, tokens = author_state.apply(
+            [authors.get(key) if isinstance(key, bytes) else None for key in positions],
+            np.array(changes, np.int64).reshape(-1, 6),
+            [digest.tokens for digest in digests],
+            self._window,
         )
-        return self._results(events, pseudonyms, posts, tokens, changes)
+        return self._results(
+            [digest.event for digest in digests],
+            (digest.pseudonym for digest in digests),
+            [digest.post for digest in digests if digest.post is not None],
+            tokens,
+            {
+                key: state
+                for key, state in zip(positions, states, strict=True)
+                if isinstance(key, bytes)
+            },
+        )
 
     def _results(
         self,

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -71,7 +72,7 @@ class Corpus:
         """Consecutive parts of about `size` rows, which never divide a run of one author's rows."""
         firsts = np.append(self._firsts(), len(self))
         cuts = np.unique(firsts[np.searchsorted(firsts, [*range(0, len(self), size), len(self)])])
-        return (self.take(slice(start, end)) for start, end in zip(cuts, cuts[1:], strict=False))
+        return (self.take(slice(start, end)) for start, end in pairwise(cuts))
 
     def by_author(self, chance: np.random.Generator | None = None) -> "Corpus":
         """One row for each author, at the post nearest the middle of theirs, to 0.1°.

@@ -14,6 +14,8 @@ NO_COUNTRY = 255
 _KM_A_DEGREE = 111.2
 _TOWN_REACH_KM = 50.0
 _SAME_POINT_KM, _SAME_COUNTRY_KM, _COARSE_KM = 0.1, 8.0, 8.0
+_NOBODY = 1 << 62
+_F = np.float32
 _RINGS = (1, 3)  # of cells around a point
 
 
@@ -21,7 +23,7 @@ class Towns(NamedTuple):
     """Towns in the order of their grid cells."""
 
     cell_starts: Ints
-    points: Floats  # lat, lon, and one over the square of the town's extent in km
+    points: Floats  # rows of lat, lon, and one over the square of the town's extent in km
     country: Ints
     countryside: Ints  # a coarse picture of the countries, for points far from any town
     country_radius_km: Floats  # the largest that still says "this country"
@@ -57,8 +59,6 @@ class Places:
 @tight_kernel
 def _name(towns: Towns, cells: Ints, lat: Floats, lon: Floats, radius: Floats, found: Ints) -> None:
     for row in range(len(lat)):
-        if radius[row] < 0:
-            continue
         town, apart, closest, nearest = _search(towns, cells[row], lat[row], lon[row], radius[row])
         pixel = int((lat[row] + 90) * PIXELS_A_DEGREE), int((lon[row] + 180) * PIXELS_A_DEGREE)
         country = towns.countryside[pixel]
@@ -83,12 +83,11 @@ def _search(
     The best is the nearest in units of its own extent, so that a city wins over its districts.
     """
     starts, points = towns.cell_starts, towns.points
-    blur = (min(max(radius, 2.0), _COARSE_KM) / 2) ** 2
+    blur = _F((min(max(radius, 2.0), _COARSE_KM) / 2) ** 2)
     # A rounded author's point may fall on a district by chance; a town's own point does not.
-    same_point = _SAME_POINT_KM**2 if radius < _COARSE_KM else -1.0
-    km_a_degree_east = math.cos(math.radians(lat)) * _KM_A_DEGREE
-    town = closest = np.int64(-1)
-    least = nearest = apart = 1e30
+    same_point = _F(_SAME_POINT_KM**2 if radius < _COARSE_KM else -1.0)
+    east_km = _F(math.cos(math.radians(lat)) * _KM_A_DEGREE)
+    best = closest = _NOBODY
     for ring in _RINGS:
         for band in range(cell // COLUMNS - ring, cell // COLUMNS + ring + 1):
             west = band * COLUMNS + max(cell % COLUMNS - ring, 0)
@@ -96,14 +95,31 @@ def _search(
             if west < 0 or east >= len(starts):
                 continue
             for other in range(np.uint32(starts[west]), np.uint32(starts[east])):
-                north = (points[other, 0] - lat) * _KM_A_DEGREE
-                across = (points[other, 1] - lon) * km_a_degree_east
-                squared = north * north + across * across
-                if squared < nearest:
-                    closest, nearest = np.int64(other), squared
-                extents = (squared + blur) * points[other, 2] * (squared > same_point)
-                if extents < least:
-                    town, least, apart = np.int64(other), extents, squared
-        if town >= 0:
-            break
-    return int(town), apart, int(closest), nearest
+                squared = _squared_km(points, other, lat, lon, east_km)
+                extents = (squared + blur) * points[2, other] if squared > same_point else _F(0)
+                best, closest = (
+                    min(best, _rank(extents, other)),
+                    min(closest, _rank(squared, other)),
+                )
+        if best != _NOBODY:
+            best, closest = best & 0xFFFFFFFF, closest & 0xFFFFFFFF
+            apart = float(_squared_km(points, best, lat, lon, east_km))
+            return best, apart, closest, float(_squared_km(points, closest, lat, lon, east_km))
+    return -1, 1e30, -1, 1e30
+
+
+@part
+def _squared_km(
+    points: Floats, town: int, lat: float, lon: float, east_km: np.float32
+) -> np.float32:
+    north, east = (
+        (points[0, town] - _F(lat)) * _F(_KM_A_DEGREE),
+        (points[1, town] - _F(lon)) * east_km,
+    )
+    return _F(north * north + east * east)
+
+
+@part
+def _rank(score: np.float32, town: int) -> int:
+    """Sorts by score and carries the town, so that one vectorised minimum finds both."""
+    return int(np.int64(_F(score).view(np.int32)) << 32 | np.int64(town))

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any
+from contextlib import suppress
+from types import GenericAlias
+from typing import Annotated, Any, cast
 
 import msgspec
 
@@ -15,16 +17,18 @@ from streamgeo.posts.shapes import MARKS, network_reader
 from streamgeo.posts.values import REFUSALS, MalformedError, each, rejection
 
 
-def _plain_decoder() -> Callable[[bytes], Plain]:
-    """Reads an ordinary plain message in one step, and fails at any key that needs more thought."""
+def _ordinary_plain() -> type[Plain]:
+    """A `Plain` that is read in one step, and fails at any key that needs more thought."""
     impossible: Any = Annotated[int, msgspec.Meta(ge=1, le=0)]
     keys = {f"not_{key}": key for key in sorted({*MARKS, *OTHER_SPELLINGS})}
     fields = [(field, impossible, 0) for field in keys]
     ordinary: Any = msgspec.defstruct("Ordinary", fields, bases=(Plain,), rename=keys, gc=False)
-    return msgspec.json.Decoder(ordinary).decode
+    return cast(type[Plain], ordinary)
 
 
-_decode_plain = _plain_decoder()
+_Ordinary = _ordinary_plain()
+_ORDINARY_LIST: Any = GenericAlias(list, _Ordinary)
+_decode_plain = msgspec.json.Decoder(_Ordinary).decode
 _encode = msgspec.json.Encoder().encode
 _UNWRITABLE = b"holds a value that JSON cannot express"
 
@@ -84,8 +88,14 @@ def _read_any(
 def read_objects(objects: Sequence[object], *, source: str, name: Callable[[int], str]) -> Reading:
     """`read_messages` for parsed messages. A string is a post's text, and NaN a missing value.
 
-    They go through JSON, which costs little and means that both ways in obey the same rules.
+    Unless all are ordinary plain posts, they go through JSON, so that the same rules hold.
     """
+    objects = [{"text": item} if type(item) is str else item for item in objects]
+    with suppress(ValueError, msgspec.ValidationError):
+        plain = msgspec.convert(objects, _ORDINARY_LIST)
+        events = [from_plain(one, source, name, index) for index, one in enumerate(plain)]
+        "".join([f"{e.source}{e.id}{e.user}" for e in events]).encode()  # fails at half an emoji
+        return Reading(events, list(range(len(events))))
     values = [_write({"text": item} if isinstance(item, str) else item) for item in objects]
     reading = read_messages(values, source=source, name=name)
     reading.rejections = [

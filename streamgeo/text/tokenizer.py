@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamgeo.compiled import Ints, kernel, part, tight_kernel
+from streamgeo.compiled import Ints, part, tight_kernel
 from streamgeo.posts.events import Post
 from streamgeo.text import alphabet as kinds
 from streamgeo.text import tokens as flag
@@ -57,21 +57,17 @@ def tokenize_strings(strings: Sequence[str], *, spelled: bool = False) -> tuple[
     lengths = np.fromiter(map(len, strings), np.int64, len(strings))
     tokens, spans = np.empty(len(codes), np.int64), np.empty((len(codes), 2), np.int32)
     offsets = np.zeros(len(strings) + 1, np.int64)
-    kinds.describe(set(_unseen(codes, CHARACTERS)))
-    _scan(codes, lengths, CHARACTERS, tokens, spans, offsets)
+    while not _scan(codes, lengths, CHARACTERS, tokens, spans, offsets):
+        kinds.describe(set(codes[CHARACTERS[codes] == kinds.UNSEEN].tolist()))
     found = Documents(tokens[: offsets[-1]], offsets), spans[: offsets[-1]]
     return spell_out(*found, codes, lengths) if spelled else found
-
-
-@kernel
-def _unseen(codes: Ints, characters: Ints) -> list[int]:
-    return [int(code) for code in codes if code > 127 and characters[code] == kinds.UNSEEN]
 
 
 @tight_kernel
 def _scan(
     codes: Ints, lengths: Ints, characters: Ints, tokens: Ints, spans: Ints, offsets: Ints
-) -> None:
+) -> bool:
+    """Fill `tokens`, `spans` and `offsets`; or give up at a character that is not described yet."""
     count = origin = 0
     for document in range(len(lengths)):
         at, end = origin, origin + lengths[document]
@@ -85,6 +81,8 @@ def _scan(
                 chunk, dotted = count, False
                 at += 1
                 continue
+            if kind == kinds.UNSEEN:
+                return False
             if kind <= kinds.EMOJI and kind != kinds.MARK:
                 at, key, length, written = _word(codes, characters, at)
                 if kind == kinds.EMOJI or kind == kinds.FLAG_HALF:
@@ -98,6 +96,8 @@ def _scan(
             ):
                 at, key = _handle(codes, characters, at, end)
                 pending = flag.TAG if listed else 0
+                if key < 0:
+                    return False
                 if key == 0:
                     continue
                 tokens[count] = _pack(key, 0, flag.MENTION)
@@ -122,6 +122,7 @@ def _scan(
             count += 1
         offsets[document + 1] = count
         origin = end + 1
+    return True
 
 
 @part
@@ -212,6 +213,8 @@ def _handle(codes: Ints, characters: Ints, at: int, end: int) -> tuple[int, int]
     while at < end:
         character = characters[codes[at]]
         if listed:
+            if flags_of(character) == kinds.UNSEEN:
+                return at, -1
             if flags_of(character) == kinds.HANDLE_START:
                 break
         elif not _in_handle(codes[at]) and not (

@@ -101,3 +101,9 @@ def test_any_text_gives_the_same_tokens_alone_as_in_a_batch(texts, spelled):
         assert together.values[start:end].tolist() == alone.tolist()
         assert all(0 <= first < after <= len(text) for first, after in spans[start:end])
         assert not len(alone) or not (alone[0] >> flag.FLAG_SHIFT) & (flag.GLUED | flag.JOINS)
+
+
+def test_a_character_hashes_the_same_the_first_time_it_is_met():
+    first, again = (own_handles(["ᚠᚢᚦ"]).tolist() for _ in range(2))
+    tokenize_strings(["ᚠᚢᚦ"])
+    assert first == again == own_handles(["ᚠᚢᚦ"]).tolist() != own_handles(["ᚨᚱᚲ"]).tolist()

@@ -118,7 +118,7 @@ def _build() -> Contents:
     country = atlas.country[:count]
     arrays: dict[str, Array] = {
         "town_cell_starts": np.searchsorted(cell_of(atlas.lat, atlas.lon), cells).astype(np.int32),
-        "town_points": np.stack([atlas.lat, atlas.lon, extent_km**-2], 1, dtype=np.float32),
+        "town_points": np.stack([atlas.lat, atlas.lon, extent_km**-2], dtype=np.float32),
         "town_country": country.astype(np.uint8),
         "town_names": np.frombuffer(b"".join(spellings), np.uint8),
         "town_name_starts": np.cumsum([0, *map(len, spellings)], dtype=np.int32),

@@ -270,7 +270,7 @@ def _fit_mixture(
 
 @part
 def _node_odds(geography: Geography, authors: int, named: float, count: int, work: _Work) -> float:
-    """Set what each node adds to its parent's odds; returns the term's divergence from the prior."""
+    """Set what each node adds to its parent's odds; returns the term's gain."""
     tree, sums, odds = geography.tree, work.sums, work.mixture[0]
     regions, inner = tree.first_child[0], len(geography.neighbours)
     vote, sense = 1 / max(authors, 1), odds[NAMED] / named if named else 0.0

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamgeo.compiled import Floats, Ints, kernel, part, tight_kernel
+from streamgeo.compiled import Floats, Ints, kernel, part, rough_exp, rough_log, tight_kernel
 from streamgeo.models.lm.guesses import MASS, choose, radius, settle, squared_km
 from streamgeo.models.lm.scoring import (
     LEAST_LOG_ODDS,
@@ -19,6 +19,7 @@ from streamgeo.models.lm.scoring import (
 from streamgeo.models.lm.tables import Blend, Evidence, Tree
 from streamgeo.models.matching import Matches
 
+_F = np.float32
 MOST_OPENED = 8
 _NEXT_DOOR_KM = 30.0
 _WORTH_OPENING = 0.1  # of the chosen area's probability
@@ -38,9 +39,14 @@ def locate(
     tree: Tree, evidence: Evidence, blend: Blend, matches: Matches, scratch: Scratch, found: Found
 ) -> None:
     guesses, nodes, spare = scratch.guesses, scratch.nodes, scratch.spare
+    silent = -1
     for document in range(len(found.site)):
         terms, weight = list_terms(evidence, matches, document, blend.repetition, scratch)
-        crowding = max(weight, 1.0) ** -blend.crowding
+        if not terms and silent >= 0:  # most posts say nothing, and all of those are alike
+            _copy(found, silent, document)
+            continue
+        silent = silent if terms else document
+        crowding = float(rough_exp(-_F(blend.crowding) * rough_log(_F(max(weight, 1.0)))))
         areas = guess_areas(tree, evidence, terms, blend.share * crowding, blend.lead, scratch)
 
         for guess in range(areas):
@@ -83,6 +89,14 @@ def support(tree: Tree, evidence: Evidence, matches: Matches, site: int) -> Floa
                     ratio = log_ratio(evidence.odds[posting, 0] + shift)
                     raised[match] = max(raised[match], ratio * evidence.weight[term])
     return raised
+
+
+@part
+def _copy(found: Found, source: int, target: int) -> None:
+    found.radius_km[target], found.site[target] = found.radius_km[source], found.site[source]
+    found.term_count[target] = found.term_count[source]
+    for axis in range(3):
+        found.xyz[target, axis] = found.xyz[source, axis]
 
 
 @part
