@@ -1,8 +1,9 @@
 """fastText as a locator: hierarchical softmax, 64 dimensions, 2,000 areas, 25 epochs.
 
-python -m benchmarks.fasttext_peer MODEL FILE    # locates a file, as `streamgeo locate` does
+As a command: `train FILE.jsonl.gz MODEL`, or `locate MODEL FILE.jsonl`.
 """
 
+import gzip
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -77,7 +78,12 @@ class FastText:
         ]
 
 
-def main(model: str, file: str) -> None:
+def train(file: str, model: str) -> None:
+    with gzip.open(file) as lines:
+        FastText.train([orjson.loads(line) for line in lines], model)
+
+
+def locate(model: str, file: str) -> None:
     peer = FastText.load(model)
     with Path(file).open("rb") as lines:
         while posts := [orjson.loads(line) for line in islice(lines, BATCH)]:
@@ -85,4 +91,4 @@ def main(model: str, file: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    {"train": train, "locate": locate}[sys.argv[1]](*sys.argv[2:])

@@ -4,14 +4,13 @@ Both take the same float32 signals in one batch, in the layout that they prefer,
 their Gram matrix inside the timed call. Run: python -m benchmarks.omp
 """
 
-import time
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import spams
 from threadpoolctl import threadpool_limits
 
+from benchmarks.bench import in_turns, timed
 from streamgeo.models.sparse.algebra import unit_rows
 from streamgeo.models.sparse.omp import Coder, Codes
 
@@ -20,12 +19,6 @@ WIDTH, ATOMS, SIGNALS, ROUNDS = 64, 640, 50_000, 7
 
 def ours(atoms: np.ndarray, signals: np.ndarray, sparsity: int) -> Codes:
     return Coder(atoms).encode(signals, sparsity)
-
-
-def timed(call: Callable[[], object]) -> tuple[float, float]:
-    cpu, wall = time.process_time(), time.perf_counter()
-    call()
-    return time.process_time() - cpu, time.perf_counter() - wall
 
 
 def compare(sparsity: int) -> list[tuple[str, float, float, float]]:
@@ -39,8 +32,7 @@ def compare(sparsity: int) -> list[tuple[str, float, float, float]]:
         "SPAMS": partial(spams.omp, signals.T, atoms.T, L=sparsity, eps=0.0, numThreads=1),
     }
     rebuilt = [calls["streamgeo"]().combine(atoms), calls["SPAMS"]().T @ atoms]
-    # Rounds alternate, so that a busy moment on the machine hits both.
-    seconds = np.median([[timed(call) for call in calls.values()] for _ in range(ROUNDS)], axis=0)
+    seconds = np.array(in_turns([partial(timed, call) for call in calls.values()], ROUNDS))[:, :2]
     return [
         (name, *SIGNALS / spent, np.square(signals - made).sum() / np.square(signals).sum())
         for name, spent, made in zip(calls, seconds, rebuilt, strict=True)

@@ -3,9 +3,7 @@
 Run: python -m benchmarks.placing_table
 """
 
-import os
-from pathlib import Path
-
+from benchmarks.bench import corpus
 from streamgeo.answers import Options
 from streamgeo.models.model import Model
 from streamgeo.posts.events import Post
@@ -14,7 +12,6 @@ from trainer.evaluation import evaluate
 from trainer.settings import Settings
 from trainer.training import train
 
-DATA = Path(os.environ.get("STREAMGEO_DATA", "../shared/data"))
 WITHIN_KM = (1, 5, 10, 50, 100)
 RUNS = {
     **{name: Settings(preset=name) for name in ("run1", "run2", "run3", "run4")},
@@ -25,7 +22,7 @@ RUNS = {
 
 
 def read(name: str) -> list[list[Post]]:
-    batches = read_files([str(DATA / f"{name}.jsonl.gz")])
+    batches = read_files([str(corpus(name))])
     return [[e for e in batch.reading.events if isinstance(e, Post)] for batch in batches]
 
 
