@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks.placing_table import DATA, read
+from benchmarks.bench import DATA
+from benchmarks.placing_table import read
 from streamgeo.geo import distance_km
 from trainer.corpus import build_corpus
 from trainer.folds import Fold, make_folds

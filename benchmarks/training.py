@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 
 from benchmarks.bench import SCRATCH, STREAMGEO, corpus, heading, in_turns, python, row
+from trainer.lm.terms import distinct
 
 PAPER_PHOTOS = 8_700_000
 _SPOTS, _ALBUM = 150_000, 12
@@ -62,7 +63,7 @@ def write_photos(path: Path, count: int) -> int:
     cities = np.column_stack([chance.uniform(-45, 60, 3000), chance.uniform(-170, 170, 3000)])
     city_of_spot = (chance.random(_SPOTS) ** 3 * len(cities)).astype(int)
     spots = cities[city_of_spot] + chance.normal(0, 0.15, (_SPOTS, 2))
-    seen = np.empty(0, np.int64)
+    seen = []
     with path.open("wb") as file:
         for start in range(0, count, 120_000):
             size = min(120_000, count - start)
@@ -74,19 +75,19 @@ def write_photos(path: Path, count: int) -> int:
             spot = by_album((chance.random(albums) ** 3 * _SPOTS).astype(int))
             user = by_album((chance.random(albums) ** 2 * count / 60).astype(int))
             points = (spots[spot] + chance.normal(0, 0.003, (size, 2))).round(5)
-            rank = np.minimum(chance.zipf(1.2, (size, 8)), 1 << 20)
+            rank = np.minimum(chance.zipf(1.2, (size, 8)), 1 << 40)
             owners = [spot, city_of_spot[spot], city_of_spot[spot], user]
             rank[:, :4] = np.minimum(chance.zipf(1.9, (size, 4)), 63) + (
                 np.column_stack(owners) << 6
             )
             tags = rank * 5 + np.array([0, 1, 1, 2, 3, 3, 3, 3])
-            seen = np.union1d(seen, tags)
+            seen.append(distinct(tags.ravel()))
             for author, (lat, lon), words in zip(
                 user.tolist(), points.tolist(), _spell(tags), strict=True
             ):
                 photo = {"user": str(author), "tags": words, "lat": lat, "lon": lon}
                 file.write(orjson.dumps(photo) + b"\n")
-    return len(seen)
+    return len(distinct(np.concatenate(seen)))
 
 
 def _spell(tags: np.ndarray) -> list[list[str]]:
