@@ -1,6 +1,7 @@
 """Locating posts from Python."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -53,9 +54,13 @@ class Geolocator:
         records: list[Record] = []
         done = 0
         while batch := list(islice(remaining, BATCH_SIZE)):
-            reading = read_objects(batch, source="file", name=lambda i, at=done: str(at + i))  # type: ignore[misc]
+            reading = read_objects(batch, source="file", name=partial(_position, done))
             for index, rejection in reading.rejections:
                 raise InputError(f"posts[{done + index}]: {rejection.reason}")
             records += run.records(reading.events)
             done += len(batch)
         return records
+
+
+def _position(batch_start: int, index: int) -> str:
+    return str(batch_start + index)

@@ -1,11 +1,11 @@
 """Dropping words before anything else sees them."""
 
-import random
 import re
-import zlib
-from collections.abc import Callable
+import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
+from hashlib import shake_128
+from itertools import compress
 
 import msgspec
 import numpy as np
@@ -22,6 +22,7 @@ _WORD = re.compile(
     f"[#@]\\S+|[{UNSPACED_SYLLABLES}]{{1,2}}|[{UNSPACED_LETTERS}]{{1,4}}"
     f"|[^\\s{UNSPACED_SYLLABLES}{UNSPACED_LETTERS}]+"
 )
+_UNSPACED = re.compile(f"[{UNSPACED_SYLLABLES}{UNSPACED_LETTERS}]")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
@@ -51,32 +52,17 @@ class Subsampling:
         """The post without its dropped words. The choice follows its id, so a replay repeats it."""
         if post.subsampled or self.of_vocabulary:
             return post
-        drops_next = self._dropper(post.id)
-        kept: list[str] = []
-        dropped: list[str] = []
-        for word in _WORD.findall(post.text):
-            (dropped if drops_next() else kept).append(word)
+        words = _WORD.findall(post.text) if _UNSPACED.search(post.text) else post.text.split()
         tags, mentions = post.tags, post.mentions
+        stays = self._survivors(post.id, len(words) + len(tags) + len(mentions))
+        kept = list(compress(words, stays))
         if tags or mentions:
-            # A tag or mention that the text spells shares that word's fate.
-            kept_letters = {_letters(word) for word in kept}
-            lost = [_letters(word) for word in dropped]
-            lost_marked = " ".join(_letters(word) for word in dropped if "#" in word or "@" in word)
-
-            def stays(name: str) -> bool:
-                letters = _letters(name)
-                if letters in kept_letters:
-                    return True
-                return letters not in lost and letters not in lost_marked and not drops_next()
-
-            tags = [tag for tag in tags if stays(tag)]
+            dropped = [word for word, stay in zip(words, stays, strict=False) if not stay]
+            tags = _surviving(tags, stays[len(words) :], kept, dropped)
             # A network may list a mention by an id that the text does not show.
-            lost_handle = any("@" in word for word in dropped)
-            mentions = [
-                handle
-                for handle in mentions
-                if (_letters(handle) in kept_letters if lost_handle else stays(handle))
-            ]
+            if any("@" in word for word in dropped):
+                stays = [False] * len(stays)
+            mentions = _surviving(mentions, stays[len(stays) - len(mentions) :], kept, dropped)
         return msgspec.structs.replace(
             post, text=" ".join(kept), tags=tags, mentions=mentions, subsampled=True
         )
@@ -100,13 +86,32 @@ class Subsampling:
         values = tokens.values & ~(np.append(False, gone[:-1]) * (JOINS << FLAG_SHIFT))
         return Documents(values, tokens.offsets).keep(~gone)
 
-    def _dropper(self, post_id: str) -> Callable[[], bool]:
-        """Says, for one word after another, whether it is dropped."""
-        chance = random.Random(zlib.crc32(post_id.encode(errors="replace"))).random
-        if not self.uniform:
-            return lambda: chance() * self.every < 1
-        position = count(int(chance() * self.every))
-        return lambda: next(position) % self.every == 0
+    def _survivors(self, post_id: str, count: int) -> list[bool]:
+        """Whether each of a post's words stays."""
+        noise = shake_128(post_id.encode(errors="replace"))
+        if self.uniform:
+            stays = [True] * count
+            phase = int.from_bytes(noise.digest(8)) % self.every
+            stays[phase :: self.every] = [False] * len(range(phase, count, self.every))
+            return stays
+        threshold = (1 << 32) // self.every
+        return [draw >= threshold for draw in struct.unpack(f"<{count}I", noise.digest(4 * count))]
+
+
+def _surviving(
+    names: Sequence[str], stays: list[bool], kept: list[str], dropped: list[str]
+) -> list[str]:
+    """A tag or mention that the text spells shares that word's fate; the others have their own."""
+    if not names or not (kept or dropped):
+        return list(compress(names, stays))
+    present, lost = set(map(_letters, kept)), set(map(_letters, dropped))
+    # "#Paris/#Lyon" is one word to drop, and two tags.
+    marked = " ".join(_letters(word) for word in dropped if "#" in word or "@" in word)
+    return [
+        name
+        for name, letters, stay in zip(names, map(_letters, names), stays, strict=False)
+        if letters in present or (stay and letters not in lost and letters not in marked)
+    ]
 
 
 def _letters(word: str) -> str:

@@ -53,7 +53,6 @@ class _Town(msgspec.Struct, gc=False):
     longitude: float
     countrycode: str
     population: int
-    admin1code: str
     alternatenames: tuple[str, ...]
 
 
