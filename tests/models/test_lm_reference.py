@@ -35,12 +35,12 @@ def arrays(tmp_path_factory):
 
 
 @kernel
-def area_guesses(tree, evidence, matches, share, lead, scratch):
+def area_guesses(tree, evidence, matches, leanings, share, lead, scratch):
     terms, _ = scoring.list_terms(evidence, matches, 0, 0.0, scratch)
-    return scoring.guess_areas(tree, evidence, terms, share, lead, scratch)
+    return scoring.guess_areas(tree, evidence, terms, leanings, share, lead, scratch)
 
 
-def slow_posterior(tree, evidence, matches, share, lead):
+def slow_posterior(tree, evidence, matches, leanings, share, lead):
     """The probability of every area."""
     shifts = {}
     for term, context in zip(matches.terms, matches.contexts, strict=True):
@@ -48,7 +48,7 @@ def slow_posterior(tree, evidence, matches, share, lead):
         shift = own + evidence.shifts[kind, context]
         if total + shift >= scoring.LEAST_LOG_ODDS:
             shifts[term] = max(shift, shifts.get(term, shift))
-    posterior = {}
+    posterior, leaning_of = {}, dict(enumerate(leanings))
     for area in range(tree.first_child[0], len(tree.first_child) - 1):
         summed, best = 0, 0
         for term, shift in shifts.items():
@@ -58,7 +58,9 @@ def slow_posterior(tree, evidence, matches, share, lead):
             ratio = np.log1p(np.exp((log_odds + shift) / STEPS_A_NAT))
             portion = min(share * evidence.weight[term], 1)
             summed, best = summed + portion * ratio, max(best, lead * (1 - portion) * ratio)
-        posterior[area] = tree.prior[area] * np.exp(summed + best)
+        posterior[area] = tree.prior[area] * np.exp(
+            summed + best + leaning_of.get(tree.parent[area], 0)
+        )
     return {area: mass / sum(posterior.values()) for area, mass in posterior.items()}
 
 
@@ -70,12 +72,13 @@ def test_area_probabilities_equal_the_slow_ones(arrays, seed):
     matches = match(TermIndex.from_arrays(arrays), tokenize_strings([text])[0])
     blend = Blend(share=chance.uniform(0.3, 1.3), lead=chance.uniform(0.7, 1.3))
     scratch = scoring.make_scratch(len(matches.terms), len(tree.prior))
-    end = area_guesses(tree, evidence, matches, blend.share, blend.lead, scratch)
+    leanings = np.float32([chance.gauss(0, 1) for _ in range(seed % 2 * tree.first_child[0])])
+    end = area_guesses(tree, evidence, matches, leanings, blend.share, blend.lead, scratch)
     fast = dict(
         zip(scratch.nodes[: end - 1].tolist(), scratch.guesses[MASS, : end - 1], strict=True)
     )
 
-    slow = slow_posterior(tree, evidence, matches, blend.share, blend.lead)
+    slow = slow_posterior(tree, evidence, matches, leanings, blend.share, blend.lead)
     for node, mass in fast.items():
         rest = [p for area, p in slow.items() if tree.parent[area] == node and area not in fast]
         assert mass == pytest.approx(slow.get(node, sum(rest)), abs=0.04)

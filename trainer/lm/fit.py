@@ -21,9 +21,9 @@ _FEWEST_CHECKS = 200  # on fewer, a search would only follow noise
 
 # An author's week holds many weak terms where a post holds a few strong ones.
 _AUTHOR_START = Choice(
-    Shape(trust=0.03, least_gain=0.02),
-    Weighing(locality=0, context=0.25, learned_shift=-1.8, name_shift=1.5),
-    Blend(share=0.6, site_share=1, lead=1.25, hit_worth=0),
+    Shape(trust=0.01, least_gain=0.05),
+    Weighing(locality=0.25, context=0.25, learned_shift=-1.8, name_shift=1.5, dialect=15),
+    Blend(share=0.6, site_share=1, lead=1, repetition=0.5, softness=2.7, hit_worth=0),
 )
 
 _MAIN_DIALS = [
@@ -39,6 +39,7 @@ _HANDLE_DIALS = [
     Dial("weighing", "own_handle_shift", 0.6, -3, 3),
     Dial("weighing", "handle_weight", 1.6, 0.1, 20, multiplies=True),
 ]
+_DIALECT_DIAL = Dial("weighing", "dialect", 1.4, 1, 60, multiplies=True)
 _SHAPE_DIALS = [
     # Keeping weaker terms slows every answer, so it has to pay well.
     Dial("shape", "least_gain", 0.25, 0.01, 0.2, multiplies=True, least_improvement=0.025),
@@ -73,6 +74,7 @@ def fit(corpus: Corpus, folds: list[Fold], settings: Settings) -> Fitted:
     choice = _AUTHOR_START if settings.by_author else Choice()
     if sum(len(fold.check) for fold in folds) >= _FEWEST_CHECKS:
         main = _MAIN_DIALS + (_HANDLE_DIALS if settings.mentions else [])
+        main += [_DIALECT_DIAL] if settings.by_author else []
         dials = steps(main + _SHAPE_DIALS + main + _FINE_DIALS, "Choosing scales and weights")
         choice = search(lambda tried: loss(trials, tried), choice, dials)
         if settings.by_author:

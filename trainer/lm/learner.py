@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from streamgeo.compiled import Array, Floats, Ints
+from streamgeo.models.lm.dialect import Dialect
 from streamgeo.models.lm.tables import (
     CODE,
     HANDLE,
@@ -23,6 +24,7 @@ from streamgeo.text.tokens import OPENS, Documents
 from trainer.corpus import MIN_AUTHORS, Corpus
 from trainer.gazetteer.build import Gazetteer, context_log_odds
 from trainer.lm import terms
+from trainer.lm.dialect import SILENT, learn_dialect
 from trainer.lm.geography import Geography, make_geography, natural_scales
 from trainer.lm.postings import Postings, Requests, Uses, describe_terms
 from trainer.lm.sites import find_sites
@@ -54,6 +56,7 @@ class Weighing:
     handle_shift: float = 0.0
     own_handle_shift: float = 0.0
     handle_weight: float = 1.0
+    dialect: float = 0.0  # what the words of an author count for when taken together
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,7 @@ class Described:
     postings: Postings
     kind: Ints
     usual_context: Floats
+    dialect: Dialect
 
     def contents(self, choice: Choice) -> Contents:
         weighing, postings, kind = choice.weighing, self.postings, self.kind
@@ -97,7 +101,9 @@ class Described:
             "blend": choice.blend._asdict(),
             "parameters": asdict(choice.shape) | asdict(weighing),
         }
-        return Contents(settings, to_arrays(self.geography.tree, evidence) | self.index.to_arrays())
+        dialect = self.dialect._replace(regions=self.dialect.regions * weighing.dialect)
+        arrays = to_arrays(self.geography.tree, evidence) | self.index.to_arrays()
+        return Contents(settings, arrays | dialect.to_arrays())
 
 
 class Learner:
@@ -110,6 +116,7 @@ class Learner:
         self._author = corpus.author
         self._sites = find_sites(corpus, gazetteer.towns, by_author)
         self._scales = natural_scales(self._sites)
+        self._dialect = learn_dialect(corpus, self._scales[1]) if by_author else None
         self._geographies: dict[tuple[float, ...], Geography] = {}
         words, rough_gain = self._choose_words(corpus)
         handles = terms.handles(corpus) if mentions else words[:0]
@@ -165,7 +172,9 @@ class Learner:
         tree = geography.tree._replace(vocabulary_size=sizes.clip(max=65_535).astype(np.uint16))
         silent = np.append(self._keys[wanted[~kept & (kind == LEARNED)]], self._ordinary)
         index = _with_ordinary(self._keys[wanted[kept]], self._words[wanted[kept]], silent)
-        return Described(geography._replace(tree=tree), index, postings, kind[kept], usual[kept])
+        dialect = self._dialect.over(tree) if self._dialect else SILENT
+        geography = geography._replace(tree=tree)
+        return Described(geography, index, postings, kind[kept], usual[kept], dialect)
 
     def _choose_words(self, corpus: Corpus) -> tuple[Ints, Floats]:
         """Common words, and the phrases that say more than their parts; and their gains."""

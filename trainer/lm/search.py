@@ -46,14 +46,16 @@ class Trial:
     def __init__(self, learner: Learner, check: Corpus) -> None:
         self._learner, self._check, self._tokens = learner, check, check.served
         self._terms = learner.terms_in(self._tokens)
-        self._described: dict[Shape, tuple[Described, Matches]] = {}
+        self._described: dict[Shape, tuple[Described, Matches, Floats]] = {}
 
     def estimate(self, choice: Choice) -> Estimates:
         if choice.shape not in self._described:
             described = self._learner.describe(choice.shape, self._terms)
-            self._described[choice.shape] = described, match(described.index, self._tokens)
-        described, matches = self._described[choice.shape]
-        return LanguageModel(described.contents(choice)).estimate_matches(matches)
+            found = match(described.index, self._tokens), described.dialect.leanings(self._tokens)
+            self._described[choice.shape] = described, *found
+        described, matches, leanings = self._described[choice.shape]
+        model = LanguageModel(described.contents(choice))
+        return model.estimate_matches(matches, leanings * choice.weighing.dialect)
 
     def outcome(self, choice: Choice) -> tuple[Floats, Floats]:
         """Each check's error in km, and its doubt."""

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from streamgeo.compiled import Floats
 from streamgeo.geo import xyz_to_latlon
 from streamgeo.models.lm import stages
+from streamgeo.models.lm.dialect import Dialect
 from streamgeo.models.lm.scoring import make_scratch
 from streamgeo.models.lm.tables import Blend, from_arrays
 from streamgeo.models.locator import Clue, Estimates
@@ -17,30 +19,37 @@ class LanguageModel:
     def __init__(self, contents: Contents) -> None:
         self._index = TermIndex.from_arrays(contents.arrays)
         self._tree, self._evidence = from_arrays(contents.arrays)
+        self._dialect = Dialect.from_arrays(contents.arrays)
         self._blend = Blend(**{k: float(v) for k, v in contents.settings["blend"].items()})
         children = self._tree.first_child
         most_sites = stages.MOST_OPENED * (int(np.diff(children).max()) + 1)
         self._most_nodes = len(children) + most_sites
 
     def estimate(self, tokens: Documents) -> Estimates:
-        return self.estimate_matches(match(self._index, tokens))
+        return self.estimate_matches(match(self._index, tokens), self._dialect.leanings(tokens))
 
-    def estimate_matches(self, matches: Matches) -> Estimates:
-        found = self._locate(matches)
+    def estimate_matches(self, matches: Matches, leanings: Floats) -> Estimates:
+        found = self._locate(matches, leanings)
         return Estimates(*xyz_to_latlon(found.xyz), np.log(found.radius_km), found.term_count > 0)
 
     def explain(self, tokens: Documents) -> list[Clue]:
         matches = match(self._index, tokens)
-        weights = stages.support(self._tree, self._evidence, matches, self._locate(matches).site[0])
-        columns = (*span_bounds(matches.spans), weights)
-        return [Clue(*clue) for clue in zip(*(column.tolist() for column in columns), strict=True)]
+        site = self._locate(matches, self._dialect.leanings(tokens)).site[0]
+        weights = stages.support(self._tree, self._evidence, matches, site)
+        region = self._tree.parent[self._tree.parent[site]]
+        words, leanings = self._dialect.support(tokens.values, region)
+        pairs = zip(
+            (*span_bounds(matches.spans), weights), (words, words + 1, leanings), strict=True
+        )
+        columns = (np.concatenate(pair).tolist() for pair in pairs)
+        return [Clue(*clue) for clue in zip(*columns, strict=True)]
 
-    def _locate(self, matches: Matches) -> stages.Found:
+    def _locate(self, matches: Matches, leanings: Floats) -> stages.Found:
         counts = matches.offsets[1:] - matches.offsets[:-1]
         size = len(counts)
         scratch = make_scratch(int(counts.max(initial=0)), self._most_nodes)
         found = stages.Found(
             np.empty((size, 3)), np.empty(size), np.empty(size, np.int32), np.empty(size, np.int32)
         )
-        stages.locate(self._tree, self._evidence, self._blend, matches, scratch, found)
+        stages.locate(self._tree, self._evidence, self._blend, matches, leanings, scratch, found)
         return found

@@ -91,7 +91,13 @@ def list_terms(
 
 @part
 def guess_areas(
-    tree: Tree, evidence: Evidence, terms: int, share: float, lead: float, scratch: Scratch
+    tree: Tree,
+    evidence: Evidence,
+    terms: int,
+    leanings: Floats,
+    share: float,
+    lead: float,
+    scratch: Scratch,
 ) -> int:
     """Guess each area that a term names, the rest of each such region, and the rest of all."""
     scores, count = scratch.scores, 0
@@ -102,6 +108,9 @@ def guess_areas(
         count = _add(evidence, postings, shift, portion, lead, 0, scratch, count)
     for region in range(min(_ALWAYS_WEIGHED_REGIONS, tree.first_child[0])):
         count = _touch(scratch, region, count)
+    for region in range(len(leanings)):
+        count = _touch(scratch, region, count)
+        scores[region, _SUM] += leanings[region]
     count = _touch_hubs(tree, count, scratch)
     for listed in range(count):
         area = scratch.touched[listed]

@@ -36,18 +36,26 @@ class Found(NamedTuple):
 
 @tight_kernel
 def locate(
-    tree: Tree, evidence: Evidence, blend: Blend, matches: Matches, scratch: Scratch, found: Found
+    tree: Tree,
+    evidence: Evidence,
+    blend: Blend,
+    matches: Matches,
+    leanings: Floats,
+    scratch: Scratch,
+    found: Found,
 ) -> None:
     guesses, nodes, spare = scratch.guesses, scratch.nodes, scratch.spare
     silent = -1
     for document in range(len(found.site)):
         terms, weight = list_terms(evidence, matches, document, blend.repetition, scratch)
-        if not terms and silent >= 0:  # most posts say nothing, and all of those are alike
+        # Most posts say nothing, and without a dialect all of those are alike.
+        if not terms and silent >= 0 and not leanings.size:
             _copy(found, silent, document)
             continue
         silent = silent if terms else document
         crowding = float(rough_exp(-_F(blend.crowding) * rough_log(_F(max(weight, 1.0)))))
-        areas = guess_areas(tree, evidence, terms, blend.share * crowding, blend.lead, scratch)
+        share = blend.share * crowding
+        areas = guess_areas(tree, evidence, terms, leanings[document], share, blend.lead, scratch)
 
         for guess in range(areas):
             spare[guess] = guesses[MASS, guess] if guess < areas - 1 else -1

@@ -1,0 +1,52 @@
+"""The word vectors of an author model."""
+
+import numpy as np
+import pytest
+
+from streamgeo.geo import distance_km, xyz_to_latlon
+from streamgeo.models import store
+from streamgeo.models.lm.dialect import Dialect
+from streamgeo.text.tokenizer import tokenize_strings
+from tests.support.models import TOWNS, made_up_posts, train_model
+
+
+@pytest.fixture(scope="module")
+def arrays(tmp_path_factory):
+    posts = made_up_posts()
+    for post in posts:
+        author = int(post["user"].split("-")[1])
+        post["text"] += " @neighbour" * (author % 4 == 0) + " twoofus" * (author in (0, 4))
+    directory = tmp_path_factory.mktemp("dialect")
+    return store.load(train_model(directory, posts, "--no-gazetteer", "--scope", "author"))[
+        1
+    ].arrays
+
+
+def leanings(arrays, *texts):
+    return Dialect.from_arrays(arrays).leanings(tokenize_strings(texts)[0])
+
+
+@pytest.mark.parametrize(("home", "words"), TOWNS.values())
+def test_a_towns_words_lean_to_its_region(arrays, home, words):
+    region = leanings(arrays, " ".join(words)).argmax()
+    assert distance_km(*xyz_to_latlon(arrays["node_points"][region, :3]), *home) < 50
+
+
+def test_handles_and_the_words_of_two_authors_lean_nowhere(arrays):
+    assert not leanings(arrays, "@neighbour", "neighbour", "@fjordlyk", "twoofus", "").any()
+
+
+def test_the_explained_parts_add_up_to_the_leaning(arrays):
+    text = "unknown fjordlyk coffee @sourdoh fogzilla coffee" + " skiglimt" * 300
+    tokens = tokenize_strings([text])[0].values
+    for region, leaning in enumerate(leanings(arrays, "sourdoh fjordlyk", text)[1]):
+        positions, parts = Dialect.from_arrays(arrays).support(tokens, region)
+        assert sorted(positions) == [1, 2, 4, 6]
+        assert parts.sum() == pytest.approx(leaning, abs=1e-4)
+
+
+@pytest.mark.parametrize("text", ["{}", "same"])
+def test_authors_who_are_all_in_one_place_have_no_dialect(tmp_path, text):
+    posts = [{"user": name, "text": text.format(name), "lat": 5, "lon": 5} for name in "abcd"]
+    arrays = store.load(train_model(tmp_path, posts, "--scope", "author"))[1].arrays
+    assert np.allclose(leanings(arrays, "same a"), 0)
