@@ -1,7 +1,6 @@
 """Timing any stream processor from outside: by its output topic's length and its CPU time."""
 
 import asyncio
-import gzip
 import math
 import os
 import sys
@@ -71,12 +70,6 @@ class Speed:
     per_second: float
     start_up_seconds: float  # to the first record
     memory_mb: float  # proportional set size, so that what processes share counts once
-
-
-def read_posts(path: Path) -> list[dict]:
-    """In the order of their times, so that authors take turns as they do in a stream."""
-    with gzip.open(path) as lines:
-        return sorted(map(orjson.loads, lines), key=lambda post: post.get("time") or "")
 
 
 def messages(posts: Sequence[dict]) -> Iterator[tuple[bytes, bytes]]:

@@ -34,6 +34,7 @@ from streamgeo.kafka.settings import BrokerError
 from streamgeo.worker.settings import Settings
 
 log = logging.getLogger(__name__)
+_FAUST_LOG = logging.getLogger("faust")  # or our subclasses would log Faust's chatter as ours
 
 # Large batches are cheaper, but a slow model must not keep the probes or a rebalance waiting.
 ROUND_SECONDS = 0.2
@@ -113,6 +114,7 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
 class _Thread(driver.AIOKafkaConsumerThread):
     """Kafka's side of the consumer. It has its own thread, so a long batch misses no heartbeat."""
 
+    logger = _FAUST_LOG
     _tenure: _Tenure | None = None
 
     @property
@@ -236,6 +238,7 @@ def _batches(fetched: Mapping[TopicPartition, list[Any]]) -> list[Batch]:
 class BatchConsumer(driver.Consumer):
     """The agents' side of the consumer."""
 
+    logger = _FAUST_LOG
     _thread: _Thread
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -376,6 +379,8 @@ class _Transport(driver.Transport):
 class _Tables(TableManager):
     """Without Faust's recovery, which replays a changelog one event at a time."""
 
+    logger = _FAUST_LOG
+
     async def on_start(self) -> None:
         self._tables_registered.set()
 
@@ -387,6 +392,8 @@ def table_contents(table: Any) -> dict[Any, Any]:
 
 class BatchApp(faust.App):
     """It has no producer, web server or directory: `Writer` and `health` do those jobs."""
+
+    logger = _FAUST_LOG
 
     class BootStrategy(base.BootStrategy):
         enable_kafka_producer = False

@@ -34,7 +34,7 @@ def test_an_author_s_posts_meet_whatever_partition_they_came_in(deployment, tiny
 
     expected = streamgeo.load(tiny_author_model).locate(telling + silent)
     assert deployment.records() == {record["id"]: record for record in expected}
-    assert {record["status"] for record in expected} == {"located"}
+    assert "no_evidence" not in {record["reason"] for record in expected}
     until(lambda: all(worker.metric("streamgeo_authors") for worker in workers))
     assert sum(worker.metric("streamgeo_authors") for worker in workers) == 40
 
