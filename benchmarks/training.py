@@ -57,7 +57,7 @@ def at_scale() -> None:
 def write_photos(path: Path, count: int) -> int:
     """Albums at spots in cities, with eight tags a photo. Returns how many tags are distinct.
 
-    Tags follow Zipf's law without a last rank, so the vocabulary grows as real ones do (Heaps' law).
+    Tags follow Zipf's law without a last rank, so the vocabulary grows as real ones do.
     """
     chance = np.random.default_rng(0)
     cities = np.column_stack([chance.uniform(-45, 60, 3000), chance.uniform(-170, 170, 3000)])

@@ -60,7 +60,8 @@ def test_the_starter_on_chatter(evaluate):
     assert evaluate("geotext")[0]["answered"] < 0.05
 
 
-def test_authors_by_their_contacts(evaluate):
-    _, always = evaluate("geotext", ["--mentions"])
+@pytest.mark.parametrize(("options", "km"), [(["--scope", "author"], 400), (["--mentions"], 90)])
+def test_authors(evaluate, options, km):
+    _, always = evaluate("geotext", options)
     assert always["count"] == 1895
-    assert always["median_km"] <= 90
+    assert always["median_km"] <= km

@@ -1,10 +1,7 @@
 """Choosing the language model's settings on held-out authors, and fitting it."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from streamgeo.compiled import Floats, Mask
 from streamgeo.models.lm.tables import Blend
 from streamgeo.models.locator import Estimates
 from trainer.calibration import COVERAGE
@@ -14,7 +11,7 @@ from trainer.gazetteer.build import load_gazetteer
 from trainer.lm.learner import Choice, Learner, Shape, Weighing
 from trainer.lm.search import Dial, Trial, search
 from trainer.progress import stage, steps
-from trainer.scores import log_errors, typical_log_error
+from trainer.scores import log_errors
 from trainer.settings import Settings
 
 _FEWEST_CHECKS = 200  # on fewer, a search would only follow noise
@@ -47,7 +44,6 @@ _SHAPE_DIALS = [
     Dial("shape", "region_scale", 2, 0.25, 4, multiplies=True),
     Dial("shape", "trust", 4, 0.002, 0.5, multiplies=True),
 ]
-_QUANTILE_DIAL = Dial("blend", "quantile", 0.05, 0.6, 0.95)
 _FINE_DIALS = [
     Dial("weighing", "context", 0.25, 0, 1),
     Dial("blend", "lead", 0.25, 0.75, 2),
@@ -56,11 +52,7 @@ _FINE_DIALS = [
     Dial("blend", "site_share", 1.6, 0.05, 3, multiplies=True),
     Dial("blend", "jaccard", 4, 0, 16),
     Dial("blend", "hit_worth", 3, 0.5, 100, multiplies=True),
-    _QUANTILE_DIAL,
-]
-_HEDGE_DIALS = [
-    Dial("blend", "hedge", 2.5, 1, 1000, multiplies=True),
-    Dial("blend", "hedge_km", 1.15, 1, 20_000, multiplies=True),
+    Dial("blend", "quantile", 0.05, 0.6, 0.95),
 ]
 
 
@@ -77,8 +69,6 @@ def fit(corpus: Corpus, folds: list[Fold], settings: Settings) -> Fitted:
         main += [_DIALECT_DIAL] if settings.by_author else []
         dials = steps(main + _SHAPE_DIALS + main + _FINE_DIALS, "Choosing scales and weights")
         choice = search(lambda tried: loss(trials, tried), choice, dials)
-        if settings.by_author:
-            choice = _hedged(trials, ~np.concatenate([fold.partial for fold in folds]), choice)
     held_out = Estimates.concatenate([trial.estimate(choice) for trial in trials])
     trials.clear()
     stage("Learning from all authors")
@@ -87,26 +77,8 @@ def fit(corpus: Corpus, folds: list[Fold], settings: Settings) -> Fitted:
 
 def loss(trials: list[Trial], choice: Choice) -> float:
     """The mean log error, the misses of a kilometre, and the radius's loss as a percentile."""
-    errors, doubts = _outcomes(trials, choice)
+    errors, doubts = np.concatenate([trial.outcome(choice) for trial in trials], axis=1)
     beyond = log_errors(errors) - log_errors(np.exp(doubts))
     pinball = np.maximum(COVERAGE * beyond, (COVERAGE - 1) * beyond)
     misses = (errors > 1).mean() if choice.blend.hit_worth else 0
     return float(log_errors(errors).mean() + 2 * misses + pinball.mean() / 4)
-
-
-def _hedged(trials: list[Trial], whole: Mask, choice: Choice) -> Choice:
-    """Authors are judged by the median, so an unsure answer aims to beat the typical error."""
-
-    def hedge_loss(tried: Choice) -> float:
-        errors = _outcomes(trials, tried)[0][whole]
-        return float(log_errors(errors).mean()) + 2 * typical_log_error(errors)
-
-    typical_km = round(float(np.median(_outcomes(trials, choice)[0][whole]))) + 1
-    start = replace(choice, blend=choice.blend._replace(hedge=100, hedge_km=typical_km))
-    best = min(choice, search(hedge_loss, start, _HEDGE_DIALS * 2), key=hedge_loss)
-    return search(lambda tried: loss(trials, tried), best, [_QUANTILE_DIAL])
-
-
-def _outcomes(trials: list[Trial], choice: Choice) -> tuple[Floats, Floats]:
-    errors, doubts = zip(*(trial.outcome(choice) for trial in trials), strict=True)
-    return np.concatenate(errors), np.concatenate(doubts)

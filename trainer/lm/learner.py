@@ -26,7 +26,8 @@ from trainer.gazetteer.build import Gazetteer, context_log_odds
 from trainer.lm import terms
 from trainer.lm.dialect import SILENT, learn_dialect
 from trainer.lm.geography import Geography, make_geography, natural_scales
-from trainer.lm.postings import Postings, Requests, Uses, describe_terms
+from trainer.lm.mixture import Uses
+from trainer.lm.postings import Postings, Requests, describe_terms
 from trainer.lm.sites import find_sites
 
 _NAME_CONTEXTS, _CODE_CONTEXTS = context_log_odds(False), context_log_odds(True)
@@ -117,7 +118,7 @@ class Learner:
         self._sites = find_sites(corpus, gazetteer.towns, by_author)
         self._scales = natural_scales(self._sites)
         self._dialect = learn_dialect(corpus, self._scales[1]) if by_author else None
-        self._geographies: dict[tuple[float, ...], Geography] = {}
+        self._geographies: dict[tuple[float, float], Geography] = {}
         words, rough_gain = self._choose_words(corpus)
         handles = terms.handles(corpus) if mentions else words[:0]
         # The gazetteer's names take part, so that "York" is not learned from "York Beach".
@@ -192,9 +193,8 @@ class Learner:
             np.full(len(keys), shape.trust),
         )
         geography = self._geography(shape)
-        unsmoothed = geography._replace(
-            gains=np.zeros_like(geography.gains)
-        )  # several times quicker
+        # A first look can do without smoothing, which is most of the time.
+        unsmoothed = geography._replace(gains=np.zeros_like(geography.gains))
         gain = self._postings(unsmoothed, usage, requests, np.inf).gain
         del usage
         best_part, whole = terms.best_part(corpus, index, gain)
@@ -203,10 +203,7 @@ class Learner:
         return keys[chosen], gain[chosen]
 
     def _geography(self, shape: Shape) -> Geography:
-        key = (
-            self._scales[0] * shape.area_scale,
-            self._scales[1] * shape.region_scale,
-        )
+        key = self._scales[0] * shape.area_scale, self._scales[1] * shape.region_scale
         if key not in self._geographies:
             self._geographies[key] = make_geography(self._sites, self._gazetteer.towns, *key)
         return self._geographies[key]

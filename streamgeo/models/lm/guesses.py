@@ -29,12 +29,11 @@ def choose(
     end: int,
     untried: Floats,
     softness: float,
-    hit_km: float,
     hit_worth: float,
 ) -> int:
     """The likely guess with the least expected log distance to the truth.
 
-    `untried` has the probabilities of those that may be chosen. Being within `hit_km` is
+    `untried` has the probabilities of those that may be chosen. Being within a kilometre is
     worth `hit_worth` on top; `softness` says how much a guess's own spread counts.
     """
     total = _F(0)
@@ -56,8 +55,7 @@ def choose(
         loss = _F(0)
         for guess in range(np.uint32(first), np.uint32(end)):  # unsigned, so that it is vectorised
             blurred = squared_km(guesses, guess, candidate) + _F(softness) * guesses[SPREAD, guess]
-            beyond = blurred * _F(1 / hit_km**2)
-            hit = _F(hit_worth) / (_F(1) + beyond * beyond * beyond)
+            hit = _F(hit_worth) / (_F(1) + blurred * blurred * blurred)
             loss += guesses[MASS, guess] * (rough_log(blurred) - hit)
         if loss < least:
             chosen, least = candidate, loss

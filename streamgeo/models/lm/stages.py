@@ -59,7 +59,7 @@ def locate(
 
         for guess in range(areas):
             spare[guess] = guesses[MASS, guess] if guess < areas - 1 else -1
-        chosen = choose(guesses, 0, areas, spare, blend.softness, blend.hedge_km, blend.hedge)
+        chosen = choose(guesses, 0, areas, spare, blend.softness, 0.0)
 
         # The best point may be just over a border, so the likely areas next door are opened too.
         end, opened, least = areas, chosen, _WORTH_OPENING * guesses[MASS, chosen]
@@ -75,7 +75,7 @@ def locate(
         for guess in range(areas, end):
             is_site = nodes[guess] >= len(tree.first_child) - 1
             spare[guess] = guesses[MASS, guess] if is_site else -1
-        chosen = choose(guesses, areas, end, spare, blend.site_softness, 1.0, blend.hit_worth)
+        chosen = choose(guesses, areas, end, spare, blend.site_softness, blend.hit_worth)
         settle(guesses, areas, end, chosen, blend.site_softness)
 
         found.radius_km[document] = radius(guesses, end, chosen, blend.quantile, spare)

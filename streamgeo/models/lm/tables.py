@@ -45,10 +45,8 @@ class Blend(NamedTuple):
     repetition: float = 0.0  # the power of its count by which a repeated term's odds grow
     jaccard: float = 0.0  # what a site gains by having the same terms as the post
     softness: float = 0.3  # how much an area's own spread blurs the choice
-    hedge: float = 0.0  # what being within `hedge_km` is worth, in nats of squared distance
-    hedge_km: float = 400.0
     site_softness: float = 0.6
-    hit_worth: float = 24.0  # what being within a kilometre is worth
+    hit_worth: float = 24.0  # what being within a kilometre is worth, in nats of squared distance
     quantile: float = 0.8
 
 
