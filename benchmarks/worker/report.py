@@ -4,6 +4,7 @@ Each system works off a backlog in eight partitions of a local Apache Kafka. The
 it is warm, and the broker's CPU time is not counted.
 """
 
+import random
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -42,8 +43,8 @@ class Backlog:
 
     def __init__(self, connection: Connection, corpus: str, total: int) -> None:
         self.connection, self.topic, self.total = connection, corpus, total
-        # In the order of their times, so that authors take turns as they do in a stream.
-        self.posts = sorted(posts(f"{corpus}-test"), key=lambda post: post.get("time") or "")
+        self.posts = posts(f"{corpus}-test")
+        random.Random(0).shuffle(self.posts)  # in a stream, an author's posts do not come together
         fill(connection, corpus, self.posts, total)
 
     def worker(self, model: Path, count: int = 1) -> Run:
