@@ -50,7 +50,11 @@ class Geolocator:
         if isinstance(posts, str | bytes | Mapping):
             raise InputError("locate takes a list of posts; put a single post in a list")
         run = Run(self.model, Options(**options), explain=explain)
-        remaining = iter(posts)
+        # A missing text, as pandas has them, still gets its record, so that rows stay aligned.
+        remaining = (
+            "" if post is None or (isinstance(post, float) and post != post) else post
+            for post in posts
+        )
         records: list[Record] = []
         done = 0
         while batch := list(islice(remaining, BATCH_SIZE)):

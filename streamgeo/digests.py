@@ -1,7 +1,6 @@
 """A post without its words, on its way to the worker that holds its author."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from typing import cast
 
 import msgspec
@@ -73,8 +72,7 @@ def make_digests(
         digest = Digest(author, options.pseudonym(event), arrival=int(arrival))
         if isinstance(event, Post):
             digest.post = _stripped(event, options.keep)
-            when = datetime.fromisoformat(event.time).timestamp() if event.time else arrival
-            digest.time = int(when)
+            digest.time = int(event.seconds(arrival))
             digest.tokens, digest.handle = packed[bounds[row] : bounds[row + 1]], handles[row]
             row += 1
         else:

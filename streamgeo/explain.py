@@ -13,22 +13,29 @@ MOST_TERMS = 8
 
 
 class Explainer:
-    """Author state holds no text, so this remembers how the posts it has seen spelled a token."""
+    """Author state holds no text, so for an author model this remembers how tokens were spelled."""
 
     def __init__(self, model: Model) -> None:
-        self._locator = model.locator
+        self._locator, self._by_author = model.locator, model.scope == "author"
         self._spellings: dict[int, str] = {}
 
-    def learn_spellings(self, posts: Sequence[Post]) -> None:
+    def meet(self, posts: Sequence[Post]) -> None:
+        if self._by_author:
+            self._learn(posts)
+
+    def _learn(self, posts: Sequence[Post]) -> None:
         strings = [as_string(post) for post in posts]
-        tokens, spans = tokenize_strings(strings, spelled=True)
+        tokens, spans = tokenize_strings(strings, spelled=not self._by_author)
         for token, owner, (start, end) in zip(
             tokens.values.tolist(), tokens.owners.tolist(), spans.tolist(), strict=True
         ):
             self._spellings[token] = strings[owner][start:end].replace(HANDLE_SEPARATOR, "@")
 
-    def terms(self, document: Documents) -> list[dict[str, Any]]:
+    def terms(self, post: Post, document: Documents) -> list[dict[str, Any]]:
         """The terms that favoured the answer, strongest first."""
+        if not self._by_author:
+            self._spellings.clear()
+            self._learn([post])
         weights: dict[str, float] = {}
         for start, end, weight in sorted(self._locator.explain(document), key=lambda c: -c.weight):
             if round(weight, 2) > 0:

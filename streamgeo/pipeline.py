@@ -105,7 +105,7 @@ class Pipeline:
         posts = [event for event in events if isinstance(event, Post)]
         tokens = tokenize(posts, spelled=spelled)
         if self._explainer:
-            self._explainer.learn_spellings(posts)
+            self._explainer.meet(posts)
         if subsampling:
             tokens = subsampling.drop_vocabulary(tokens, self.model.vocabulary)
         return events, posts, tokens
@@ -157,7 +157,7 @@ class Pipeline:
         answers = answer(self.model, self.options, posts, tokens)
         if self._explainer:
             for row, record in enumerate(answers.records):
-                record["terms"] = self._explainer.terms(tokens.take(np.array([row])))
+                record["terms"] = self._explainer.terms(posts[row], tokens.take(np.array([row])))
         records: list[Record | Tombstone] = list(answers.records)
         origins: Sequence[int] = range(len(events))
         if len(posts) < len(events) or self.options.pseudonym_key:

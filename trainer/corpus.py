@@ -1,5 +1,6 @@
 """Training posts as flat arrays."""
 
+import math
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from streamgeo.authors import stable_hash
+from streamgeo.authors import MOST_POSTS, stable_hash
 from streamgeo.compiled import Floats, Ints, Mask
 from streamgeo.posts.events import Deletion, Post
 from streamgeo.posts.files import read_files
@@ -18,7 +19,7 @@ from streamgeo.text.tokens import Documents
 
 MIN_AUTHORS = 3  # a default model learns nothing that fewer authors support
 AUTHOR_DECIMALS = 1  # author models know nothing finer than 0.1°
-_COLUMNS = ("rows", "author", "handle", "lat", "lon", "accuracy")
+_COLUMNS = ("rows", "author", "handle", "lat", "lon", "accuracy", "day")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Corpus:
     lat: Floats  # NaN without coordinates
     lon: Floats
     accuracy: Ints  # 0 where none is stated
+    day: Floats  # since 1970; NaN without a time
 
     @classmethod
     def concatenate(cls, parts: Sequence["Corpus"]) -> "Corpus":
@@ -74,18 +76,24 @@ class Corpus:
         cuts = np.unique(firsts[np.searchsorted(firsts, [*range(0, len(self), size), len(self)])])
         return (self.take(slice(start, end)) for start, end in pairwise(cuts))
 
-    def by_author(self, chance: np.random.Generator | None = None) -> "Corpus":
-        """One row for each author, at the post nearest the middle of theirs, to 0.1°.
-
-        With `chance`, each author has only a random number of their first posts, as in a stream.
-        """
+    def remembered(self, days: float, chance: np.random.Generator | None = None) -> Mask:
+        """The rows that a worker would use at each author's last post, or at a random one."""
         firsts = self._firsts()
         counts = np.diff(firsts, append=len(self))
-        middle = self._middle_rows(firsts, counts)
-        if chance is not None:
-            counts = chance.integers(counts) + 1
-        starts = np.cumsum(counts) - counts
-        posts = self.take(np.repeat(firsts - starts, counts) + np.arange(counts.sum()))
+        latest = np.repeat(firsts + (chance.integers(counts) if chance else counts - 1), counts)
+        since = latest - np.arange(len(self))
+        expired = np.abs(self.day - self.day[latest]) > days
+        return np.asarray((since >= 0) & (since < MOST_POSTS) & ~expired)
+
+    def by_author(self, used: Mask | None = None) -> "Corpus":
+        """One row for each author, at the post nearest the middle of theirs, to 0.1°.
+
+        It has the tokens of their `used` rows, or of all.
+        """
+        firsts = self._firsts()
+        middle = self._middle_rows(firsts, np.diff(firsts, append=len(self)))
+        posts = self if used is None else self.take(used)
+        starts = posts._firsts()
 
         def merged(documents: Documents) -> Documents:
             offsets = documents.offsets[np.append(starts, len(posts))]
@@ -128,6 +136,7 @@ def build_corpus(
     tokens, served = _Growing(), _Growing()
     authors, handles, accuracy, points = array("q"), array("q"), array("b"), array("d")
     keys, deleted = array("q"), array("q")
+    days = array("f")
     for events in batches:
         posts = [event for event in events if isinstance(event, Post)]
         deleted.extend(_deleted_hash(event) for event in events if isinstance(event, Deletion))
@@ -140,6 +149,7 @@ def build_corpus(
         authors.extend(map(_author_hash, posts))
         handles.frombytes(own_handles([post.user for post in posts]).tobytes())
         accuracy.extend([min(max(post.accuracy or 0, 0), 16) for post in posts])
+        days.extend([post.seconds(math.nan) / 86_400 for post in posts])
         points.frombytes(np.array([(post.lat, post.lon) for post in posts], float).tobytes())
     author = np.unique(np.asarray(authors), return_inverse=True)[1].astype(np.int32)
     order = np.argsort(author, kind="stable")
@@ -155,6 +165,7 @@ def build_corpus(
         lat,
         lon,
         np.asarray(accuracy),
+        np.asarray(days),
     ).take(order[~gone[order]])
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamgeo.answers import Options
 from streamgeo.compiled import Mask
 from streamgeo.models.locator import Estimates
 from streamgeo.models.store import Contents
@@ -19,7 +20,7 @@ MOST_CHECKED_AUTHORS = 4_000  # in author scope, where one check is a week of po
 class Fold(NamedTuple):
     """Rows to learn from, and other authors' rows, all with coordinates, to check on.
 
-    In author scope `check` has each author twice: whole, then `partial`, cut short at random.
+    In author scope `check` has each author twice: at their last post, then `partial`, at a random one.
     """
 
     learn: Corpus
@@ -34,7 +35,9 @@ class Fitted(NamedTuple):
     held_out: Estimates
 
 
-def make_folds(posts: Corpus, by_author: bool, seed: int) -> list[Fold]:
+def make_folds(
+    posts: Corpus, by_author: bool, seed: int, days: float = Options.author_days
+) -> list[Fold]:
     """Folds over `posts`, whose rows are whole authors if `by_author`."""
     chance = np.random.default_rng(seed)
     authors = np.unique(posts.author[posts.located])
@@ -49,7 +52,7 @@ def make_folds(posts: Corpus, by_author: bool, seed: int) -> list[Fold]:
     for held in range(min(parts, len(authors)) if len(authors) > 1 else 0):
         learn = rows.take(part_of_author[rows.author] != held)
         if by_author:
-            folds.append(Fold(learn, *_whole_and_partial(posts.take(part == held), chance)))
+            folds.append(Fold(learn, *_whole_and_partial(posts.take(part == held), days, chance)))
         else:
             check = sample_checks(posts.take((part == held) & posts.located), chance)
             folds.append(Fold(learn, check, np.zeros(len(check), bool)))
@@ -65,8 +68,8 @@ def sample_checks(posts: Corpus, chance: np.random.Generator) -> Corpus:
     return posts.take(np.sort(chosen))
 
 
-def _whole_and_partial(posts: Corpus, chance: np.random.Generator) -> tuple[Corpus, Mask]:
-    whole = posts.by_author()
-    return Corpus.concatenate([whole, posts.by_author(chance)]), np.repeat(
-        [False, True], len(whole)
-    )
+def _whole_and_partial(
+    posts: Corpus, days: float, chance: np.random.Generator
+) -> tuple[Corpus, Mask]:
+    checks = [posts.by_author(posts.remembered(days, cut)) for cut in (None, chance)]
+    return Corpus.concatenate(checks), np.repeat([False, True], len(checks[0]))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from streamgeo.answers import Options
 from streamgeo.errors import SettingsError
 from streamgeo.text.subsampling import Subsampling
 
@@ -18,6 +19,7 @@ class Settings:
     mentions: bool = False
     subsample: str | None = None
     seed: int = 0
+    author_days: float = Options.author_days
     vocabulary: Path | None = None
     gazetteer: bool = True
     # Only those that were given, by the names of their flags.

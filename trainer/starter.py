@@ -24,7 +24,7 @@ from trainer.settings import Settings
 from trainer.training import assemble
 
 CHOICE = Choice(
-    weighing=Weighing(name_shift=1.6), blend=Blend(share=1.02, softness=0.9, quantile=0.7)
+    weighing=Weighing(name_shift=1.9), blend=Blend(share=1.02, softness=0.1, quantile=0.7)
 )
 
 
@@ -50,9 +50,7 @@ def tune(path: str) -> Choice:
         Dial("weighing", "name_shift", 0.4, -2, 4),
         Dial("blend", "softness", 3, 0.1, 30, multiplies=True),
     ]
-    choice = search(
-        lambda tried: loss([trial], tried), Choice(weighing=Weighing(name_shift=0)), dials * 2
-    )
+    choice = search(lambda tried: loss([trial], tried), Choice(), dials * 2)
     for quantile in (0.5, 0.6, 0.7, 0.8, 0.9):
         choice = replace(choice, blend=choice.blend._replace(quantile=quantile))
         errors, doubt = trial.outcome(choice)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from streamgeo.answers import Options
 from streamgeo.compiled import Floats, Ints
 from streamgeo.errors import InputError
 from streamgeo.geo import distance_km
@@ -42,7 +43,7 @@ def train(batches: Iterable[Sequence[Post | Deletion]], settings: Settings) -> C
         vocabulary = choose_vocabulary(corpus, settings)
         corpus = subsample_vocabulary(corpus, subsampling, vocabulary)
 
-    folds = make_folds(corpus, settings.by_author, settings.seed)
+    folds = make_folds(corpus, settings.by_author, settings.seed, settings.author_days)
     rows = corpus.by_author() if settings.by_author else corpus
     fitted: Fitted = import_module(f"trainer.{settings.locator}.fit").fit(rows, folds, settings)
     constant = central_point(rows.lat[rows.located], rows.lon[rows.located])
@@ -88,5 +89,6 @@ def _validate(
     return calibration, {
         "best_guess": summarize(errors[whole]),
         "baseline": summarize(distance_km(*constant, checks.lat, checks.lon)[whole]),
+        "answered": share((held_out.has_evidence & (radii <= Options.max_radius_km))[whole]),
         "coverage": share((errors <= radii)[whole]),
     }

@@ -41,6 +41,13 @@ subsample_option = option(
     help="Drop words first: uniform:N, random:N, uniform-vocab:N or random-vocab:N.",
 )
 
+author_days_option = option(
+    "--author-days",
+    type=click.FloatRange(min=0, min_open=True),
+    default=7.0,
+    help="How long an author model remembers a post.",
+)
+
 # Their values are the fields of `streamgeo.answers.Options`.
 answer_options = together(
     subsample_option,
@@ -59,10 +66,5 @@ answer_options = together(
         help="Copy this field of the post into its record. May be repeated.",
     ),
     option("--pseudonym-key", metavar="SECRET", help="Add `author`, a hash keyed by this secret."),
-    option(
-        "--author-days",
-        type=click.FloatRange(min=0, min_open=True),
-        default=7.0,
-        help="How long an author model remembers a post.",
-    ),
+    author_days_option,
 )

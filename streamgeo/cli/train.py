@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from streamgeo.cli.kafka_options import connection_options
-from streamgeo.cli.options import option, subsample_option
+from streamgeo.cli.options import author_days_option, option, subsample_option
 from streamgeo.cli.placing_options import PLACING_FLAGS, placing_options
 from streamgeo.cli.reading import column_option, readings
 from streamgeo.cli.sparse_options import SPARSE_FLAGS, sparse_options
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     help="Locate each post, or its author.  [default: post; author for sparse and --mentions]",
 )
 @option("--mentions", is_flag=True, help="Locate authors through their contacts too.")
+@author_days_option
 @subsample_option
 @option(
     "--vocabulary",
@@ -90,6 +91,7 @@ def train(
     if validation := contents.settings["validation"]:
         rows = {"best guess": validation["best_guess"], "constant answer": validation["baseline"]}
         click.echo(f"Validation, on authors that were held out:\n{error_table(rows)}")
+        click.echo(f"Default settings would answer {percent(validation['answered'])} of those.")
         click.echo(f"The radius held the truth for {percent(validation['coverage'])} (aim: 80%).")
     click.echo(f"Wrote model {store.stored_id(out)} to {out}")
 

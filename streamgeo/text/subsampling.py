@@ -19,10 +19,11 @@ from streamgeo.text.tokens import FLAG_SHIFT, GLUED, JOINS, MENTION, Documents, 
 _SPEC = re.compile(r"(uniform|random)(-vocab)?:(\d{1,9})")
 # Where a script has no spaces, two syllables or four letters stand for a word.
 _WORD = re.compile(
-    f"[#@]\\S+|[{UNSPACED_SYLLABLES}]{{1,2}}|[{UNSPACED_LETTERS}]{{1,4}}"
-    f"|[^\\s{UNSPACED_SYLLABLES}{UNSPACED_LETTERS}]+"
+    f"[#＃@]\\S+|[{UNSPACED_SYLLABLES}]{{1,2}}|[{UNSPACED_LETTERS}]{{1,4}}"
+    f"|[^\\s#＃@{UNSPACED_SYLLABLES}{UNSPACED_LETTERS}]+"
 )
 _UNSPACED = re.compile(f"[{UNSPACED_SYLLABLES}{UNSPACED_LETTERS}]")
+_MARKS = frozenset("#＃@")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
@@ -106,7 +107,7 @@ def _surviving(
         return list(compress(names, stays))
     present, lost = set(map(_letters, kept)), set(map(_letters, dropped))
     # "#Paris/#Lyon" is one word to drop, and two tags.
-    marked = " ".join(_letters(word) for word in dropped if "#" in word or "@" in word)
+    marked = " ".join(_letters(word) for word in dropped if not _MARKS.isdisjoint(word))
     return [
         name
         for name, letters, stay in zip(names, map(_letters, names), stays, strict=False)

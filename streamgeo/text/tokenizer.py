@@ -1,6 +1,7 @@
 """The one tokenizer, for training and for serving."""
 
 import html
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,20 +12,31 @@ from streamgeo.text import alphabet as kinds
 from streamgeo.text import tokens as flag
 from streamgeo.text.alphabet import CHARACTERS, HANDLE_SEPARATOR, TAG_SEPARATOR, fold, spelling_hash
 from streamgeo.text.spelling import spell_out
-from streamgeo.text.tokens import Documents, extend, flags_of, length_of, scatter
+from streamgeo.text.tokens import Documents, extend, flags_of, length_of
 
-_CUE_WORDS = "in at near from en em desde aus bei nach im di dans в"
+
+def _slots(words: str) -> Ints:
+    """A table in which each of these words' hashes has a slot to itself."""
+    table = np.full(_CUE_SLOTS, -1, np.int64)
+    for key in (spelling_hash(fold(word)) for word in words.split()):
+        table[(key >> 20) % _CUE_SLOTS] = key
+    return table
+
+
 _CUE_SLOTS = 512
-_CUES = np.full(_CUE_SLOTS, -1, np.int64)
-for _cue in (spelling_hash(fold(word)) for word in _CUE_WORDS.split()):
-    _CUES[scatter.py_func(_cue) % _CUE_SLOTS] = _cue  # type: ignore[attr-defined]
+CUE_WORDS = "in at near from en em desde aus bei nach im di dans в из w"
+CUES_BEFORE_CAPITALS = "to à"
+_CUES, _CAPITAL_CUES = _slots(CUE_WORDS), _slots(CUES_BEFORE_CAPITALS)
+_ENTITY = re.compile(r"&#?\w{1,32};")
 _WWW = spelling_hash("www")
 _DOT, _SLASH, _COLON, _UNDERSCORE, _AT = map(ord, "./:_@")
 
 
 def as_string(post: Post) -> str:
     """A post's text, tags and mentions as the one string that the tokenizer reads."""
-    text = html.unescape(post.text) if "&" in post.text and ";" in post.text else post.text
+    text = post.text
+    if "&" in text:
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     if post.tags:
         text += TAG_SEPARATOR + TAG_SEPARATOR.join(post.tags)
     if post.mentions:
@@ -90,7 +102,9 @@ def _scan(
                 elif written & flag.SCRIPT >= flag.SYLLABLE and not pending & flag.TAG:
                     pending &= ~flag.GLUED
                 tokens[count] = _pack(key, length, pending | written)
-                pending = _after_word(kind, key, pending, written, listed)
+                pending = _after_word(kind, pending, written, listed)
+                if _is_cue(key, flags_of(characters[codes[at + 1]])) and not pending & flag.TAG:
+                    pending |= flag.CUED
             elif kind == kinds.HANDLE_START or (
                 kind == kinds.AT_SIGN and codes[at] == _AT and _in_handle(codes[at + 1])
             ):
@@ -171,7 +185,7 @@ def _starts_word(codes: Ints, characters: Ints, at: int) -> bool:
 
 
 @part
-def _after_word(kind: int, key: int, pending: int, written: int, listed: bool) -> int:
+def _after_word(kind: int, pending: int, written: int, listed: bool) -> int:
     tag = pending & flag.TAG
     if kind == kinds.EMOJI or kind == kinds.FLAG_HALF:
         return tag if listed else flag.OPENS
@@ -179,8 +193,14 @@ def _after_word(kind: int, key: int, pending: int, written: int, listed: bool) -
         return tag | flag.JOINS | flag.GLUED
     if written & flag.SCRIPT >= flag.SYLLABLE:
         return flag.JOINS
-    cue = flag.CUED if _CUES[scatter(key) % _CUE_SLOTS] == key else 0
-    return flag.JOINS | flag.GLUED | cue
+    return flag.JOINS | flag.GLUED
+
+
+@part
+def _is_cue(key: int, next_word_starts: int) -> bool:
+    slot = (key >> 20) % _CUE_SLOTS
+    before_capital = _CAPITAL_CUES[slot] == key and next_word_starts == kinds.CAPITAL_LETTER
+    return bool(_CUES[slot] == key or before_capital)
 
 
 @part

@@ -135,3 +135,18 @@ def test_mentions_locate_an_author_only_when_asked_for(tmp_path, tiny_author_mod
     assert not any(b"new10" in file.read_bytes() for file in model.iterdir())
     (record,) = streamgeo.load(tiny_author_model).locate([{"text": "", "mentions": ["author-2"]}])
     assert record["reason"] == "no_evidence"
+
+
+def test_an_author_model_is_validated_on_what_a_worker_would_remember(tmp_path):
+    """Only each author's first post says where they are, and the rest come months later."""
+    posts = made_up_posts()
+    for post in posts:
+        month = int(post["id"][-1]) + 1
+        post["time"] = f"2026-{month:02}-01T00:00:00Z"
+        post["text"] = post["text"] if month == 1 else "today"
+
+    def answered(*options):
+        model = train_model(tmp_path, posts, "--no-gazetteer", "--scope", "author", *options)
+        return store.load(model)[1].settings["validation"]["answered"]
+
+    assert (answered(), answered("--author-days", "365")) == (0, 1)

@@ -116,3 +116,14 @@ def test_mistakes_in_python_are_named(locate):
         locate([POST], keep=["lat"])
     with pytest.raises(streamgeo.ModelError, match="no model directory"):
         streamgeo.load("/no/such/model")
+
+
+def test_a_missing_text_keeps_its_row(locate):
+    records = locate(["fogzilla", None, float("nan"), "arvosurf"])
+    assert [record["country"] for record in records] == ["US", None, None, "AU"]
+
+
+def test_explain_quotes_only_the_posts_own_words(locate):
+    tags = ["fogzillafoodies", "fogzillafoodblog"]
+    records = locate([{"tags": [tag]} for tag in tags], explain=True)
+    assert [record["terms"][0]["term"] for record in records] == tags

@@ -86,3 +86,19 @@ def test_random_vocab_drops_a_share_of_all_words_and_hashtags_whole():
 def test_a_bad_spec_is_refused_with_the_good_ones(spec):
     with pytest.raises(SettingsError, match="uniform:N, random:N"):
         Subsampling.parse(spec)
+
+
+@pytest.mark.parametrize(
+    ("text", "tag"),
+    [
+        ("楽しかった！#東京タワー", "東京タワー"),
+        ("楽しい＃東京駅", "東京駅"),
+        ("(#เชียงใหม่)", "เชียงใหม่"),
+    ],
+)
+def test_a_hashtag_in_a_script_without_spaces_goes_whole(text, tag):
+    posts = [dropped("random:2", number, text, tags=[tag]) for number in range(60)]
+    assert {(tag in post.text, tag in post.tags) for post in posts} == {
+        (True, True),
+        (False, False),
+    }

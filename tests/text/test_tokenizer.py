@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from streamgeo.posts.events import Post
 from streamgeo.text import tokens as flag
-from streamgeo.text.tokenizer import own_handles, tokenize, tokenize_strings
+from streamgeo.text.tokenizer import CUE_WORDS, own_handles, tokenize, tokenize_strings
 from streamgeo.text.tokens import whole_words
 
 
@@ -107,3 +107,13 @@ def test_a_character_hashes_the_same_the_first_time_it_is_met():
     first, again = (own_handles(["ᚠᚢᚦ"]).tolist() for _ in range(2))
     tokenize_strings(["ᚠᚢᚦ"])
     assert first == again == own_handles(["ᚠᚢᚦ"]).tolist() != own_handles(["ᚨᚱᚲ"]).tolist()
+
+
+def test_every_cue_word_marks_the_next_and_a_weak_one_only_a_capital():
+    assert all(flags(f"{cue} porto")["porto"] & flag.CUED for cue in CUE_WORDS.split())
+    assert flags("to Porto")["Porto"] & flags("à Lyon")["Lyon"] & flag.CUED
+    assert not flags("to read")["read"] & flag.CUED
+
+
+def test_an_absurd_entity_is_just_text():
+    assert len(words("&#" + "9" * 5000 + "; &#x110000; ok")) == 3

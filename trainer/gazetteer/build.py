@@ -19,7 +19,7 @@ from trainer.gazetteer.senses import context_features, list_senses, place_featur
 from trainer.progress import stage
 
 CREDIT = (
-    "GeoNames (CC BY 4.0), Unicode CLDR (Unicode licence), wordfreq (CC BY-SA 4.0), Natural Earth"
+    "GeoNames (CC BY 4.0), Unicode CLDR, iso-codes (LGPL), wordfreq (CC BY-SA 4.0), Natural Earth"
 )
 AREA_KM, REGION_KM = 50.0, 500.0
 _LEAST_ODDS = 1e-3  # as a capitalised word; anything less could never decide an answer

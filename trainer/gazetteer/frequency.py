@@ -10,12 +10,21 @@ from streamgeo.compiled import Floats, Ints, Mask
 from streamgeo.models.terms import TermIndex
 from streamgeo.text import spelling
 from streamgeo.text.tokenizer import tokenize_names
-from streamgeo.text.tokens import HASH_MASK, Documents, whole_words
+from streamgeo.text.tokens import (
+    FLAG_SHIFT,
+    HASH_MASK,
+    LETTER,
+    SCRIPT,
+    SYLLABLE,
+    Documents,
+    whole_words,
+)
 from trainer.gazetteer.sources import TOWN, Atlas
 
 RAREST = 1e-8
 _SHARE_BESIDE_ENGLISH = 0.3
 _PHRASE_AFFINITY = 10.0  # words that make a name follow each other more often than by chance
+_LETTER_FREQUENCY, _BOUND_SYLLABLES = 0.018, 5.0
 # A town with all of a language's speakers would be about one word in fifty.
 _SELF_REGARD = 0.02
 _REGARD_FOR_OTHERS = 3e-12  # for each inhabitant of a foreign place
@@ -27,6 +36,7 @@ class Frequencies(NamedTuple):
     written: Floats  # in the language where it is commonest
     excess: Floats  # the most that any language uses it, over what its places account for
     native: Mask  # whether the place's own people write it about as often as one would expect
+    rarest_word: Floats  # of a name of several words; else 0
     ordinary: Ints  # the hashes of common long words, whether names or not
 
 
@@ -58,13 +68,24 @@ def name_frequencies(atlas: Atlas, names: Documents, keys: Ints, place: Ints) ->
         written[found] = np.maximum(written[found], listed[found] * share)
         excess[found] = np.maximum(excess[found], listed[found] * share / expected)
 
-    logs = np.log(np.maximum(written[parts], RAREST))
-    in_a_row = np.exp(np.bincount(names.owners, logs)) * _PHRASE_AFFINITY * (names.lengths > 1)
-    phrase_excess = in_a_row / (abroad[name] + RAREST)
-    excess = np.maximum(excess[name], phrase_excess)
+    in_a_row = _in_a_row(names, np.maximum(written[parts], RAREST))
     return Frequencies(
-        written[name] + in_a_row, excess, native, np.unique(np.concatenate(ordinary))
+        written[name] + in_a_row,
+        np.maximum(excess[name], in_a_row / (abroad[name] + RAREST)),
+        native,
+        np.minimum.reduceat(written[parts], names.offsets[:-1]) * (names.lengths > 1),
+        np.unique(np.concatenate(ordinary)),
     )
+
+
+def _in_a_row(names: Documents, frequency: Floats) -> Floats:
+    """How often each name's tokens would follow each other anyway."""
+    script = (names.values >> FLAG_SHIFT) & SCRIPT
+    # No list has Thai or its neighbours, and none counts a syllable inside longer words.
+    frequency = np.where(script == LETTER, _LETTER_FREQUENCY, frequency)
+    frequency = np.where(script == SYLLABLE, frequency * _BOUND_SYLLABLES, frequency)
+    product = np.exp(np.bincount(names.owners, np.log(frequency)))
+    return np.asarray(product * _PHRASE_AFFINITY * (names.lengths > 1))
 
 
 def _word_lists() -> Iterator[tuple[str, Ints, Floats, Mask]]:

@@ -10,16 +10,8 @@ from streamgeo.text import tokens as flag
 from streamgeo.text.tokenizer import tokenize_names
 from streamgeo.text.tokens import whole_words
 from trainer.gazetteer.frequency import RAREST, name_frequencies
-from trainer.gazetteer.sources import (
-    ALTERNATE,
-    CODE,
-    COUNTRY,
-    COUNTY,
-    QUALIFIED,
-    STATE,
-    TOWN,
-    Atlas,
-)
+from trainer.gazetteer.sources import COUNTRY, COUNTY, STATE, TOWN, Atlas
+from trainer.gazetteer.spellings import ALTERNATE, CODE, QUALIFIED
 
 Features = dict[str, Array]
 _LETTERS_A_SYLLABLE = 2.5
@@ -77,6 +69,7 @@ def list_senses(atlas: Atlas) -> Senses:
         np.diff(atlas.place[order], prepend=0) == 0
     )
     rows = order[~repeated]
+    words = np.maximum.reduceat(tokens.lengths[order], np.flatnonzero(~repeated))  # as in Hà Nội
 
     place, script = atlas.place[rows], script[tokens.offsets[rows]]
     frequencies = name_frequencies(atlas, tokens.take(rows), key[rows], place)
@@ -102,13 +95,12 @@ def list_senses(atlas: Atlas) -> Senses:
         "rarely_ordinary": 1 / (1 + frequencies.excess / 4),
         "shortness": 5 / length[rows],
         "several_words": (tokens.lengths[rows] > 1) & (script < flag.SYLLABLE),
+        "ordinary_words": np.log1p(frequencies.rarest_word / 1e-6) * (script < flag.SYLLABLE),
         "qualified": form == QUALIFIED,
         "code": is_code,
         "state_code": is_code & (atlas.rank[place] != TOWN),
     }
-    return Senses(
-        key[rows], atlas.place[rows], tokens.lengths[rows], is_code, features, frequencies.ordinary
-    )
+    return Senses(key[rows], place, words, is_code, features, frequencies.ordinary)
 
 
 def context_features(is_code: bool) -> Features:
