@@ -20,7 +20,7 @@ MOST_CHECKED_AUTHORS = 4_000  # in author scope, where one check is a week of po
 class Fold(NamedTuple):
     """Rows to learn from, and other authors' rows, all with coordinates, to check on.
 
-    In author scope `check` has each author twice: at their last post, then `partial`, at a random one.
+    In author scope `check` has each author twice: at their last post, then (`partial`) at any.
     """
 
     learn: Corpus

@@ -17,15 +17,13 @@ from trainer.corpus import build_corpus, read_corpus
 from trainer.folds import sample_checks
 from trainer.gazetteer.build import load_gazetteer
 from trainer.lm.fit import loss
-from trainer.lm.learner import Choice, Learner, Weighing
+from trainer.lm.learner import Choice, Learner
 from trainer.lm.search import Dial, Trial, search
 from trainer.progress import stage
 from trainer.settings import Settings
 from trainer.training import assemble
 
-CHOICE = Choice(
-    weighing=Weighing(name_shift=1.9), blend=Blend(share=1.02, softness=0.1, quantile=0.7)
-)
+CHOICE = Choice(blend=Blend(share=1.02, softness=8.1, quantile=0.7))
 
 
 def build_starter() -> Contents:
@@ -47,7 +45,6 @@ def tune(path: str) -> Choice:
     trial = Trial(_learner(), check)
     dials = [
         Dial("blend", "share", 1.2, 0.3, 2, multiplies=True),
-        Dial("weighing", "name_shift", 0.4, -2, 4),
         Dial("blend", "softness", 3, 0.1, 30, multiplies=True),
     ]
     choice = search(lambda tried: loss([trial], tried), Choice(), dials * 2)

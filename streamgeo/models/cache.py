@@ -12,7 +12,7 @@ from streamgeo.errors import ModelError
 from streamgeo.models import store
 
 # Raise this when the gazetteer or the starter model would come out differently.
-RECIPE = 11
+RECIPE = 12
 
 
 def cache_directory() -> Path:

@@ -90,7 +90,7 @@ def test_training_is_repeatable_and_keeps_given_settings(tmp_path):
 
 @pytest.mark.parametrize("options", ["--method sparse", "--preset paper"])
 def test_a_corpus_without_a_shared_word_gives_no_answers(tmp_path, options):
-    posts = [{"user": word, "text": word, "lat": 1, "lon": 2} for word in ("ab", "cd", "ef")]
+    posts = [{"user": word, "text": word, "lat": 1, "lon": 2} for word in ("ab", "cd", "ef", "gh")]
     [record] = streamgeo.load(train_model(tmp_path, posts, *options.split())).locate(
         [{"text": "ab"}]
     )
