@@ -41,9 +41,7 @@ def in_python(title: str, name: str, model, peer_name: str, load_peer) -> None:
     given = without_gps(truths)
     batches = [given[start : start + BATCH] for start in range(0, len(given), BATCH)]
     ours, peer = streamgeo.load(model), load_peer()
-    # A classifier always answers, so against one streamgeo does too: that is the slower way.
-    locate = partial(ours.locate, always_answer=model is not None)
-    systems = {"streamgeo": locate, peer_name: peer.records}
+    systems = {"streamgeo": ours.locate, peer_name: peer.records}
     runs = [partial(timed, lambda f=f: sum(len(f(b)) for b in batches)) for f in systems.values()]
     errors = [errors_km(system(given), truths) for system in systems.values()]
     _compare(title, systems, len(given), in_turns(runs, 15), errors)
@@ -57,7 +55,7 @@ def file_to_file(name: str, model, peer) -> None:
     one.write_bytes(lines[0])
     many.write_bytes(b"".join(lines * FILE_COPIES))
     systems = {
-        "streamgeo": (*STREAMGEO, "locate", "--always-answer", "--model", model),
+        "streamgeo": (*STREAMGEO, "locate", "--model", model),
         "fastText": ("-m", "benchmarks.fasttext_peer", "locate", peer),
     }
     starts, wholes = (

@@ -12,7 +12,7 @@ from streamgeo.pipeline import Pipeline
 from streamgeo.posts.events import Deletion, Post
 from streamgeo.posts.messages import read_objects
 
-BATCH_SIZE = 1_000
+BATCH_SIZE = 500
 
 
 class Run:

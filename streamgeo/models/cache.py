@@ -12,7 +12,7 @@ from streamgeo.errors import ModelError
 from streamgeo.models import store
 
 # Raise this when the gazetteer or the starter model would come out differently.
-RECIPE = 12
+RECIPE = 13
 
 
 def cache_directory() -> Path:

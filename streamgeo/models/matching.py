@@ -22,7 +22,7 @@ BEFORE_COMMA = 2 * flag.FLAG_COUNT  # and a capital after that, as in "Paris, Te
 ALONE = 4 * flag.FLAG_COUNT  # the post has at most one other word, so it reads like a tag
 CONTEXT_COUNT = 8 * flag.FLAG_COUNT
 
-_EVERYTHING = frozen(np.full(1, 255, np.uint8))
+_EVERYTHING = frozen(np.full(1, 0xFFFFFFFF, np.uint32))
 
 
 class Candidates(NamedTuple):

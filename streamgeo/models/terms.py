@@ -15,7 +15,7 @@ class TermIndex(NamedTuple):
 
     keys: Ints
     slots: Ints
-    sieve: Ints  # two bits for each key, small enough for the cache: most look-ups end here
+    sieve: Ints  # three bits for each key, small enough for the cache: most look-ups end here
     most_words: Ints  # "to be" must not match the town of Tobe; with 0, nothing matches
 
     @classmethod
@@ -24,7 +24,7 @@ class TermIndex(NamedTuple):
             most_words = np.full(len(keys), ANY_WORD_COUNT)
         keys, most_words = frozen(keys.astype(np.int64)), frozen(most_words.astype(np.uint8))
         size = 1 << max(len(keys) * 3 // 2, 8).bit_length()
-        slots, sieve = np.full(size, -1, np.int32), np.zeros(size, np.uint8)
+        slots, sieve = np.full(size, -1, np.int32), np.zeros(size // 4, np.uint32)
         _fill(keys, most_words, slots, sieve)
         return cls(keys, frozen(slots), frozen(sieve), most_words)
 
@@ -53,12 +53,12 @@ def term_of(index: TermIndex, key: int) -> int:
 
 @part
 def _home(key: int, size: int) -> int:
-    return (scatter(key) >> 6) & (size - 1)
+    return scatter(key) & (size - 1)
 
 
 @part
 def _sieve_bits(key: int) -> int:
-    return 1 << (scatter(key) & 7) | 1 << (scatter(key) >> 3 & 7)
+    return 1 << (key >> 41) | 1 << (key >> 36 & 31) | 1 << (key >> 31 & 31)
 
 
 @part

@@ -46,7 +46,10 @@ def as_string(post: Post) -> str:
 
 def tokenize(posts: Sequence[Post], *, spelled: bool = False) -> Documents:
     """With `spelled`, each document ends with the letters of its long tags."""
-    return tokenize_strings([as_string(post) for post in posts], spelled=spelled)[0]
+    return tokenize_strings(
+        [as_string(p) if p.tags or p.mentions or "&" in p.text else p.text for p in posts],
+        spelled=spelled,
+    )[0]
 
 
 def tokenize_names(names: Sequence[str]) -> Documents:

@@ -41,10 +41,13 @@ def choose(
         total += guesses[MASS, guess]
     chosen, least, enough = first, _F(1e30), _F(0)
     for attempt in range(MOST_CANDIDATES):
-        candidate, likeliest = first, untried[first]
-        for guess in range(first + 1, end):
-            if untried[guess] > likeliest:
-                candidate, likeliest = guess, untried[guess]
+        rank = -1  # the probability's bits, then the position: one vectorised maximum finds both
+        for guess in range(np.uint32(first), np.uint32(end)):
+            rank = max(rank, int(np.int64(_F(untried[guess]).view(np.int32)) << 32) | end - guess)
+        candidate = end - (rank & 0xFFFFFFFF)
+        if rank < 0:
+            break
+        likeliest = untried[candidate]
         if attempt == 0:
             if likeliest > 0.6 * total:
                 return candidate

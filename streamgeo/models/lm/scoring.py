@@ -100,26 +100,21 @@ def guess_areas(
     scratch: Scratch,
 ) -> int:
     """Guess each area that a term names, the rest of each such region, and the rest of all."""
-    scores, count = scratch.scores, 0
-    for listed in range(terms):
-        term, shift = scratch.terms[listed, _TERM], scratch.terms[listed, _SHIFT]
-        postings = (evidence.starts[3 * term], evidence.starts[3 * term + 2])
-        portion = share * evidence.weight[term]
-        count = _add(evidence, postings, shift, portion, lead, 0, scratch, count)
-    for region in range(min(_ALWAYS_WEIGHED_REGIONS, tree.first_child[0])):
-        count = _touch(scratch, region, count)
+    scores, touched = scratch.scores, scratch.touched
+    regions = _add_level(evidence, terms, 0, share, lead, scratch, 0)
+    for region in range(max(min(_ALWAYS_WEIGHED_REGIONS, tree.first_child[0]), len(leanings))):
+        regions = _touch(scratch, region, regions)
     for region in range(len(leanings)):
-        count = _touch(scratch, region, count)
         scores[region, _SUM] += leanings[region]
-    count = _touch_hubs(tree, count, scratch)
-    for listed in range(count):
-        area = scratch.touched[listed]
-        if area >= tree.first_child[0]:
-            region = tree.parent[area]
-            count = _touch(scratch, region, count)
-            scores[region, _COVERED] += tree.prior[area]
-            scores[area, _SUM] += scores[region, _SUM]
-            scores[area, _BEST] = max(scores[area, _BEST], scores[region, _BEST])
+    count = _touch_hubs(tree, regions, scratch)
+    count = _add_level(evidence, terms, 1, share, lead, scratch, count)
+    for listed in range(np.uint32(regions), np.uint32(count)):
+        area = touched[listed]
+        region = np.uint32(tree.parent[area])
+        count = _touch(scratch, int(region), count)
+        scores[region, _COVERED] += tree.prior[area]
+        scores[area, _SUM] += scores[region, _SUM]
+        scores[area, _BEST] = max(scores[area, _BEST], scores[region, _BEST])
     root = len(tree.prior)  # its point and spread follow those of the nodes
     return _make_guesses(tree, root, 1.0, 0, count, 0, scratch)
 
@@ -157,6 +152,25 @@ def guess_sites(
     for site in range(first, min(first + _ALWAYS_WEIGHED_SITES, end)):
         count = _touch(scratch, site + offset, count)
     return _make_guesses(tree, area, tree.prior[area], offset, count, first_guess, scratch)
+
+
+@part
+def _add_level(
+    evidence: Evidence,
+    terms: int,
+    level: int,
+    share: float,
+    lead: float,
+    scratch: Scratch,
+    count: int,
+) -> int:
+    for listed in range(terms):
+        term, shift = np.uint32(scratch.terms[listed, _TERM]), scratch.terms[listed, _SHIFT]
+        postings = (evidence.starts[3 * term + level], evidence.starts[3 * term + level + 1])
+        count = _add(
+            evidence, postings, shift, share * evidence.weight[term], lead, 0, scratch, count
+        )
+    return count
 
 
 @part
@@ -201,9 +215,9 @@ def _touch_hubs(tree: Tree, count: int, scratch: Scratch) -> int:
     scores, touched, logs = scratch.scores, scratch.touched, scratch.spare
     highest = _F(-1e30)
     for listed in range(count):
-        node = touched[listed]
-        score = rough_log(_F(tree.prior[node])) + scores[node, _SUM] + scores[node, _BEST]
-        logs[listed] = score if node < tree.first_child[0] else _F(-2e30)
+        region = touched[listed]
+        score = scores[region, _SUM] + scores[region, _BEST]
+        logs[listed] = rough_log(_F(tree.prior[region])) + score
         highest = max(highest, logs[listed])
     for listed in range(count):
         if logs[listed] > highest - _HUB_MARGIN:
@@ -238,13 +252,15 @@ def _make_guesses(
         total += masses[listed]
     for listed in range(count):
         likeliest = max(likeliest, masses[listed])
-    end = first
-    for listed in range(count):
-        if masses[listed] >= _F(NEGLIGIBLE) * likeliest:
-            _guess(tree, touched[listed] - offset, masses[listed] / total, end, scratch)
-            end += 1
-        else:
-            rest += masses[listed]
+    kept, least = 0, _F(NEGLIGIBLE) * likeliest
+    for listed in range(count):  # without a branch, which no processor could predict
+        mass = masses[listed]
+        touched[np.uint32(kept)], masses[np.uint32(kept)] = touched[listed], mass
+        kept += bool(mass >= least)
+        rest += mass * _F(mass < least)
+    for listed in range(kept):
+        _guess(tree, touched[listed] - offset, masses[listed] / total, first + listed, scratch)
+    end = first + kept
     _guess(tree, whole, rest / total, end, scratch)
     return end + 1
 
