@@ -30,10 +30,10 @@ def beside_fasttext() -> None:
         ),
     }
     costs = in_turns([partial(python, *command) for command in runs.values()], 3)
-    heading("Training on world tweets", "CPU", "Wall", "Peak memory", "streamgeo's lead: CPU, wall")
+    heading("Training on world tweets", "CPU", "Wall", "streamgeo's lead: CPU, wall")
     for name, cost in zip(runs, costs, strict=True):
         lead = f"{cost.cpu / costs[0].cpu:.1f}x, {cost.wall / costs[0].wall:.1f}x"
-        times = f"{cost.cpu:.1f} s", f"{cost.wall:.1f} s", f"{cost.peak_mb:,.0f} MB"
+        times = f"{cost.cpu:.1f} s", f"{cost.wall:.1f} s"
         row(name, *times, lead if cost is not costs[0] else "")
 
     (SCRATCH / "paris.jsonl").write_text('{"text": "Paris"}')

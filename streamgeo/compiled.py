@@ -20,6 +20,9 @@ _TIGHT: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz", "nnan", "ninf"},
 }
 
+# numba compiles a `part` anew for each literal that it is called with, but not for these.
+ZERO, ONE, TWO = cast(list[int], list(np.arange(3)))
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

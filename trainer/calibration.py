@@ -23,9 +23,12 @@ def calibrate(doubt: Floats, errors_km: Floats) -> Floats:
     bins = np.searchsorted(edges, doubt)
     members = [bins == number for number in np.unique(bins)]
     doubts = [np.median(doubt[inside]) for inside in members]
-    radii = [np.quantile(errors_km[inside], COVERAGE, method="weibull") for inside in members]
+    # A bin corrects its doubts by one factor, since it may hold both sure and unsure answers.
+    surprise = np.log(np.maximum(errors_km, 0.01)) - doubt
+    corrections = [np.quantile(surprise[inside], COVERAGE, method="weibull") for inside in members]
     log_radii = isotonic_regression(
-        np.log(np.maximum(radii, 0.01)), weights=[inside.sum() for inside in members]
+        np.minimum(np.add(doubts, corrections), _FARTHEST),
+        weights=[inside.sum() for inside in members],
     ).x
     if doubts[-1] < _FARTHEST:  # beyond what validation saw, lean on the locator's own radius
         doubts, log_radii = [*doubts, _FARTHEST], np.append(log_radii, _FARTHEST)

@@ -23,7 +23,7 @@ from trainer.progress import stage
 from trainer.settings import Settings
 from trainer.training import assemble
 
-CHOICE = Choice(blend=Blend(share=1.02, softness=8.1, quantile=0.7))
+CHOICE = Choice(blend=Blend(share=1.02, quantile=0.7))
 
 
 def build_starter() -> Contents:

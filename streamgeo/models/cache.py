@@ -1,5 +1,6 @@
 """Arrays that are built once for each user, and kept in the model format."""
 
+import gc
 import os
 import shutil
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from streamgeo.errors import ModelError
 from streamgeo.models import store
 
 # Raise this when the gazetteer or the starter model would come out differently.
-RECIPE = 13
+RECIPE = 14
 
 
 def cache_directory() -> Path:
@@ -31,5 +32,9 @@ def cached(name: str, build: Callable[[], store.Contents]) -> tuple[str, store.C
         with suppress(ModelError):  # another process may have built it meanwhile
             return store.load(path)
         shutil.rmtree(path, ignore_errors=True)
-        store.save(build(), path)
+        gc.disable()  # a build makes millions of objects, and no garbage worth looking for
+        try:
+            store.save(build(), path)
+        finally:
+            gc.enable()
         return store.load(path)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamgeo.compiled import Ints, part, tight_kernel
+from streamgeo.compiled import ZERO, Ints, part, tight_kernel
 from streamgeo.posts.events import Post
 from streamgeo.text import alphabet as kinds
 from streamgeo.text import tokens as flag
@@ -83,7 +83,7 @@ def _scan(
     codes: Ints, lengths: Ints, characters: Ints, tokens: Ints, spans: Ints, offsets: Ints
 ) -> bool:
     """Fill `tokens`, `spans` and `offsets`; or give up at a character that is not described yet."""
-    count = origin = 0
+    count = origin = ZERO
     for document in range(len(lengths)):
         at, end = origin, origin + lengths[document]
         pending = flag.OPENS  # the flags that the next token takes from what precedes it

@@ -53,11 +53,11 @@ def slow_posterior(tree, evidence, matches, leanings, share, lead):
         summed, best = 0, 0
         for term, shift in shifts.items():
             postings = range(evidence.starts[3 * term], evidence.starts[3 * term + 2])
-            odds = {evidence.node[posting]: evidence.odds[posting, 0] for posting in postings}
-            log_odds = odds.get(area, odds.get(tree.parent[area], -np.inf))
-            ratio = np.log1p(np.exp((log_odds + shift) / STEPS_A_NAT))
+            above = [p for p in postings if evidence.node[p] in (area, tree.parent[area])]
+            here, beside = np.log1p(np.exp((evidence.odds[above] + shift) / STEPS_A_NAT)).T
             portion = min(share * evidence.weight[term], 1)
-            summed, best = summed + portion * ratio, max(best, lead * (1 - portion) * ratio)
+            summed += portion * (here - beside).sum()
+            best = max(best, lead * (1 - portion) * here.max(initial=0))
         posterior[area] = tree.prior[area] * np.exp(
             summed + best + leaning_of.get(tree.parent[area], 0)
         )
@@ -80,8 +80,12 @@ def test_area_probabilities_equal_the_slow_ones(arrays, seed):
 
     slow = slow_posterior(tree, evidence, matches, leanings, blend.share, blend.lead)
     for node, mass in fast.items():
-        rest = [p for area, p in slow.items() if tree.parent[area] == node and area not in fast]
-        assert mass == pytest.approx(slow.get(node, sum(rest)), abs=0.04)
+        if node in slow:
+            assert mass == pytest.approx(slow[node], rel=0.005)
+        else:  # the rest of a region, less any named area too unlikely for a guess of its own
+            rest = [p for area, p in slow.items() if tree.parent[area] == node and area not in fast]
+            named = sum(p for p in rest if p < scoring.NEGLIGIBLE * max(fast.values()) * 1.01)
+            assert (sum(rest) - named) * 0.995 <= mass <= sum(rest) * 1.005
     assert scratch.guesses[MASS, :end].sum() == pytest.approx(1, abs=1e-3)
     assert not scratch.scores.any()
 

@@ -18,7 +18,7 @@ _FEWEST_CHECKS = 200  # on fewer, a search would only follow noise
 
 # An author's week holds many weak terms where a post holds a few strong ones.
 _AUTHOR_START = Choice(
-    Shape(trust=0.01, least_gain=0.05),
+    Shape(),
     Weighing(locality=0.25, context=0.25, learned_shift=-1.8, name_shift=1.5, dialect=15),
     Blend(share=0.6, site_share=1, lead=1, repetition=0.5, softness=2.7, hit_worth=0),
 )
@@ -39,7 +39,7 @@ _HANDLE_DIALS = [
 _DIALECT_DIAL = Dial("weighing", "dialect", 1.4, 1, 60, multiplies=True)
 _SHAPE_DIALS = [
     # Keeping weaker terms slows every answer, so it has to pay well.
-    Dial("shape", "least_gain", 0.25, 0.01, 0.2, multiplies=True, least_improvement=0.025),
+    Dial("shape", "least_gain", 0.25, 0.01, 0.2, multiplies=True, least_improvement=0.06),
     Dial("shape", "area_scale", 2, 0.5, 8, multiplies=True),
     Dial("shape", "region_scale", 2, 0.25, 4, multiplies=True),
     Dial("shape", "trust", 4, 0.002, 0.5, multiplies=True),

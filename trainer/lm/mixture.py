@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamgeo.compiled import Floats, Ints, part
+from streamgeo.compiled import ONE, ZERO, Floats, Ints, part
 from trainer.gazetteer.build import Names
 from trainer.lm.geography import NEIGHBOURS, Geography
 
@@ -97,7 +97,7 @@ def _smooth(geography: Geography, node: int, votes: float, work: Work) -> None:
 
 
 @part
-def _cast(geography: Geography, author: int, sign: float, smoothed: bool, work: Work) -> None:
+def _cast(geography: Geography, author: int, sign: float, smoothed: int, work: Work) -> None:
     """Add an author's one vote, spread over their sites, or take it back."""
     first, end = work.vote_starts[author], work.vote_starts[author + 1]
     share = sign / (end - first)
@@ -113,9 +113,9 @@ def _cast(geography: Geography, author: int, sign: float, smoothed: bool, work: 
 
 @part
 def count_votes(geography: Geography, authors: int, work: Work) -> int:
-    parent, count = geography.tree.parent, 0
+    parent, count = geography.tree.parent, ZERO
     for author in range(authors):
-        _cast(geography, author, 1.0, False, work)
+        _cast(geography, author, 1.0, ZERO, work)
     for vote in range(work.vote_starts[authors]):
         site = work.vote_site[vote]
         count = _list(
@@ -175,7 +175,7 @@ def fit_mixture(
         first, end = work.vote_starts[author], work.vote_starts[author + 1]
         if tested + end - first > len(ratios):
             continue
-        _cast(geography, author, -1.0, True, work)
+        _cast(geography, author, -1.0, ONE, work)
         for vote in range(first, end):
             site = work.vote_site[vote]
             area = tree.parent[site]
@@ -190,7 +190,7 @@ def fit_mixture(
             ratios[tested, NAMED] = sums[area, TOLD] / tree.prior[area] / named if named else 0.0
             ratios[tested, ANYWHERE], ratios[tested, COMPONENTS] = 1.0, 1 / (end - first)
             tested += 1
-        _cast(geography, author, 1.0, True, work)
+        _cast(geography, author, 1.0, ONE, work)
 
     for component in range(COMPONENTS):
         odds[component] = 1.0 if component == ANYWHERE else 0.2

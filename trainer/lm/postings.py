@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamgeo.compiled import Floats, Ints, kernel, part
+from streamgeo.compiled import ONE, TWO, ZERO, Floats, Ints, kernel, part
 from streamgeo.models.lm.tables import NO_ODDS, STEPS_A_NAT
 from trainer.gazetteer.build import Names
 from trainer.lm import mixture
@@ -49,7 +49,7 @@ def _describe(
     starts, totals, gains = np.zeros(3 * size + 1, np.int32), np.zeros(size), np.zeros(size)
     node, odds = np.empty(1 << 16, np.int32), np.empty((1 << 16, 2), np.int16)
     picks, worth = np.empty(len(work.nodes), np.int32), np.empty(len(work.nodes))
-    filled = 0
+    filled = ZERO
     for term in range(size):
         if filled + sum(MOST_POSTINGS) > len(node):
             node, odds = np.concatenate((node, node)), np.concatenate((odds, odds))
@@ -65,15 +65,15 @@ def _describe(
         wanted = not authors or gains[term] >= least or scaled > 0.01
         floor = least * 0.05 * (1 + totals[term]) if authors else 0.0
         # Areas go first, because those that are left out pass their odds on to their region.
-        areas = _pick(geography, 1, count, floor, work, picks, worth) if wanted else 0
+        areas = _pick(geography, ONE, count, floor, work, picks, worth) if wanted else 0
         _fold_into_regions(geography, count, picks[:areas], work)
         first = filled
-        regions = _pick(geography, 0, count, floor, work, picks[areas:], worth) if wanted else 0
+        regions = _pick(geography, ZERO, count, floor, work, picks[areas:], worth) if wanted else 0
         filled = _write(geography, picks[areas : areas + regions], work, node, odds, first)
         starts[3 * term + 1] = filled
         filled = _write(geography, picks[:areas], work, node, odds, filled)
         starts[3 * term + 2] = filled
-        sites = _pick(geography, 2, count, floor, work, picks, worth) if wanted else 0
+        sites = _pick(geography, TWO, count, floor, work, picks, worth) if wanted else 0
         filled = _write(geography, picks[:sites], work, node, odds, filled)
         starts[3 * term + 3] = filled
         for listed in range(count):

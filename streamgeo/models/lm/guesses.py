@@ -10,7 +10,7 @@ import numpy as np
 from streamgeo.compiled import Floats, part, rough_log
 
 SPREAD, MASS = 3, 4
-MOST_CANDIDATES = 16
+MOST_CANDIDATES = 8
 _F = np.float32
 _BISECTION = (2.0 ** (20 / 2 ** np.arange(9))).astype(np.float32)
 

@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamgeo.compiled import Floats, Ints, part, rough_exp, rough_log
+from streamgeo.compiled import ONE, ZERO, Floats, Ints, part, rough_exp, rough_log
 from streamgeo.models.lm.guesses import MASS, SPREAD
 from streamgeo.models.lm.tables import STEPS_A_NAT, Blend, Evidence, Tree
 from streamgeo.models.matching import Matches
 
 LEAST_LOG_ODDS = -4 * STEPS_A_NAT  # a term less likely than this to mean a place is passed over
-NEGLIGIBLE = 0.004  # of the likeliest guess
-_ALWAYS_WEIGHED_REGIONS, _ALWAYS_WEIGHED_AREAS, _ALWAYS_WEIGHED_SITES = 4, 6, 10
-_HUB_MARGIN = 1.5  # nats below the likeliest region
+NEGLIGIBLE = 0.008  # of the likeliest guess
+_ALWAYS_WEIGHED_REGIONS, _ALWAYS_WEIGHED_AREAS, _ALWAYS_WEIGHED_SITES = 2, 4, 6
+_HUB_MARGIN = 0.8  # nats below the likeliest region
 
-_ZERO = 4096
-_LOG_RATIO = np.logaddexp(0, np.arange(-_ZERO, _ZERO) / STEPS_A_NAT).astype(np.float32)
+_MIDDLE = 4096
+_LOG_RATIO = np.logaddexp(0, np.arange(-_MIDDLE, _MIDDLE) / STEPS_A_NAT).astype(np.float32)
 _SUM, _BEST, _TERMS, _COVERED = range(4)
 _TERM, _SHIFT, _SLOT, _USES = range(4)
 _F = np.float32
@@ -50,7 +50,7 @@ def make_scratch(most_matches: int, most_nodes: int) -> Scratch:
 @part
 def log_ratio(log_odds: int) -> np.float32:
     """How much likelier a term makes a node: the log of one plus its odds."""
-    return _F(_LOG_RATIO[np.uint32(_ZERO + log_odds)])
+    return _F(_LOG_RATIO[np.uint32(_MIDDLE + log_odds)])
 
 
 @part
@@ -101,22 +101,22 @@ def guess_areas(
 ) -> int:
     """Guess each area that a term names, the rest of each such region, and the rest of all."""
     scores, touched = scratch.scores, scratch.touched
-    regions = _add_level(evidence, terms, 0, share, lead, scratch, 0)
+    regions = _add_level(evidence, terms, ZERO, share, lead, scratch, ZERO)
     for region in range(max(min(_ALWAYS_WEIGHED_REGIONS, tree.first_child[0]), len(leanings))):
         regions = _touch(scratch, region, regions)
     for region in range(len(leanings)):
         scores[region, _SUM] += leanings[region]
     count = _touch_hubs(tree, regions, scratch)
-    count = _add_level(evidence, terms, 1, share, lead, scratch, count)
+    count = _add_level(evidence, terms, ONE, share, lead, scratch, count)
     for listed in range(np.uint32(regions), np.uint32(count)):
         area = touched[listed]
-        region = np.uint32(tree.parent[area])
-        count = _touch(scratch, int(region), count)
-        scores[region, _COVERED] += tree.prior[area]
-        scores[area, _SUM] += scores[region, _SUM]
-        scores[area, _BEST] = max(scores[area, _BEST], scores[region, _BEST])
+        above = np.uint32(tree.parent[area])
+        count = _touch(scratch, int(above), count)
+        scores[above, _COVERED] += tree.prior[area]
+        scores[area, _SUM] += scores[above, _SUM]
+        scores[area, _BEST] = max(scores[area, _BEST], scores[above, _BEST])
     root = len(tree.prior)  # its point and spread follow those of the nodes
-    return _make_guesses(tree, root, 1.0, 0, count, 0, scratch)
+    return _make_guesses(tree, root, 1.0, ZERO, count, ZERO, scratch)
 
 
 @part
@@ -133,7 +133,7 @@ def guess_sites(
     """Guess each site of the area that a term names, and the rest of the area."""
     first, end = tree.first_child[area], tree.first_child[area + 1]
     offset = len(tree.first_child) - 2 - first  # never 0, which means areas
-    count = 0
+    count = ZERO
     for listed in range(terms):
         term, shift = scratch.terms[listed, _TERM], scratch.terms[listed, _SHIFT]
         low, high = evidence.starts[3 * term + 2], evidence.starts[3 * term + 3]
@@ -143,7 +143,16 @@ def guess_sites(
         while after < high and evidence.node[after] < end:
             after += 1
         portion = share * evidence.weight[term]
-        count = _add(evidence, (low, after), shift, portion, blend.lead, offset, scratch, count)
+        count = _add(
+            evidence,
+            (np.int32(low), np.int32(after)),
+            shift,
+            portion,
+            blend.lead,
+            offset,
+            scratch,
+            count,
+        )
     for listed in range(count):
         row = scratch.touched[listed]
         shared = scratch.scores[row, _TERMS]
@@ -168,7 +177,7 @@ def _add_level(
         term, shift = np.uint32(scratch.terms[listed, _TERM]), scratch.terms[listed, _SHIFT]
         postings = (evidence.starts[3 * term + level], evidence.starts[3 * term + level + 1])
         count = _add(
-            evidence, postings, shift, share * evidence.weight[term], lead, 0, scratch, count
+            evidence, postings, shift, share * evidence.weight[term], lead, ZERO, scratch, count
         )
     return count
 
@@ -176,7 +185,7 @@ def _add_level(
 @part
 def _add(
     evidence: Evidence,
-    postings: tuple[int, int],
+    postings: tuple[np.int32, np.int32],
     shift: int,
     share: float,
     lead: float,

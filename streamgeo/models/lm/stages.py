@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamgeo.compiled import Floats, Ints, kernel, part, rough_exp, rough_log, tight_kernel
+from streamgeo.compiled import ZERO, Floats, Ints, kernel, part, rough_exp, rough_log, tight_kernel
 from streamgeo.models.lm.guesses import MASS, choose, radius, settle, squared_km
 from streamgeo.models.lm.scoring import (
     LEAST_LOG_ODDS,
@@ -20,8 +20,9 @@ from streamgeo.models.lm.tables import Blend, Evidence, Tree
 from streamgeo.models.matching import Matches
 
 _F = np.float32
-MOST_OPENED = 8
+MOST_OPENED = 6
 _NEXT_DOOR_KM = 30.0
+_LEAST_OPENED = 0.01
 _WORTH_OPENING = 0.1  # of the chosen area's probability
 
 
@@ -59,10 +60,14 @@ def locate(
 
         for guess in range(areas):
             spare[guess] = guesses[MASS, guess] if guess < areas - 1 else -1
-        chosen = choose(guesses, 0, areas, spare, blend.softness, 0.0)
+        chosen = choose(guesses, ZERO, areas, spare, blend.softness, 0.0)
 
         # The best point may be just over a border, so the likely areas next door are opened too.
-        end, opened, least = areas, chosen, _WORTH_OPENING * guesses[MASS, chosen]
+        end, opened, least = (
+            areas,
+            chosen,
+            max(_WORTH_OPENING * guesses[MASS, chosen], _LEAST_OPENED),
+        )
         for _ in range(MOST_OPENED):
             area, mass = _take_area(tree, opened, scratch)
             first, share = end, blend.site_share * crowding

@@ -1,0 +1,66 @@
+"""Writes a sample of everything that users store: python -m tests.formats.sample
+
+Run it once for each new format version. Never rewrite the sample of a released one.
+"""
+
+import json
+import tarfile
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import streamgeo
+from streamgeo.answers import Options
+from streamgeo.models import store
+from streamgeo.models.places import NO_COUNTRY
+from streamgeo.pipeline import Pipeline
+from streamgeo.posts.events import Post
+from tests.support.models import made_up_posts, train_model
+
+MODELS = {
+    "lm": ["--no-gazetteer"],
+    "author": ["--no-gazetteer", "--mentions"],
+    "placing": ["--preset", "run1"],
+    "sparse": ["--method", "sparse", "--subsample", "uniform-vocab:9"],
+}
+TEXTS = ["Fogzilla #SourDoh", "#arvosurfing", "fjordlyk again", "RÄMENZOKU!", "hi @author-2", ""]
+ARRIVAL = 1_800_000_000
+
+
+def without_towns(contents):
+    """So that the sample is small, and holds nobody else's data."""
+    arrays = dict(contents.arrays)
+    arrays["town_cell_starts"] = np.zeros_like(arrays["town_cell_starts"])
+    arrays["town_countryside"] = np.full_like(arrays["town_countryside"], NO_COUNTRY)
+    for name in ("town_points", "town_country", "town_names", "town_name_starts"):
+        arrays[name] = arrays[name][..., :1]
+    return store.Contents(contents.settings, arrays)
+
+
+def write(directory, scratch):
+    records = {}
+    for name, options in MODELS.items():
+        trained = train_model(scratch / name, made_up_posts(), *options)
+        store.save(without_towns(store.load(trained)[1]), directory / name)
+        records[name] = streamgeo.load(directory / name).locate(TEXTS)
+    (directory / "records.json").write_text(json.dumps(records))
+
+    pipeline = Pipeline(streamgeo.load(directory / "author").model, Options())
+    earlier = [Post("1", "tweets", "ana", "arvosurf ferrywink")]
+    ((key, state),) = pipeline.process(earlier, [ARRIVAL]).authors.items()
+    ((_, digest),) = pipeline.digest([Post("2", "tweets", "ana", "qwzx")], [ARRIVAL])
+    for name, content in {"key": key, "state": state, "digest": digest}.items():
+        (directory / name).write_bytes(content)
+
+
+def anonymous(member):
+    return member.replace(mtime=0, uid=0, gid=0, uname="", gname="", deep=False)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as sample, tempfile.TemporaryDirectory() as scratch:
+        write(Path(sample), Path(scratch))
+        archive = Path(__file__).with_name(f"version-{store.FORMAT_VERSION}.tar.xz")
+        with tarfile.open(archive, "x:xz") as tar:
+            tar.add(sample, ".", filter=anonymous)
