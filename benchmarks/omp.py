@@ -10,7 +10,7 @@ import numpy as np
 import spams
 from threadpoolctl import threadpool_limits
 
-from benchmarks.bench import in_turns, timed
+from benchmarks.bench import heading, in_turns, timed
 from streamgeo.models.sparse.algebra import unit_rows
 from streamgeo.models.sparse.omp import Coder, Codes
 
@@ -40,8 +40,7 @@ def compare(sparsity: int) -> list[tuple[str, float, float, float]]:
 
 
 def main() -> None:
-    print("| Atoms | System | Signals a CPU-second | a second | Energy left | Against SPAMS |")
-    print("| --- | --- | --- | --- | --- | --- |")
+    heading("Atoms", "System", "Signals a CPU-second", "a second", "Energy left", "Against SPAMS")
     with threadpool_limits(1):
         for sparsity in (8, 16):
             rows = compare(sparsity)

@@ -45,9 +45,10 @@ def apply(
     """
     before = _unpack([state or _EMPTY for state in states])
     after, documents = _apply(before, changes, _ragged(tokens), window)
-    packed, bounds = after[0].astype("<i8").tobytes(), (after[1] * 8).tolist()
+    packed, bounds = after[0].astype("<i8", copy=False).data.cast("B"), (after[1] * 8).tolist()
     written = [
-        packed[start:end] if end - start > len(_EMPTY) else None for start, end in pairwise(bounds)
+        bytes(packed[start:end]) if end - start > len(_EMPTY) else None
+        for start, end in pairwise(bounds)
     ]
     return written, Documents(*documents)
 

@@ -11,6 +11,8 @@ from streamgeo.posts.events import Deletion, Post
 from streamgeo.text.tokenizer import own_handles
 from streamgeo.text.tokens import FLAG_SHIFT, MENTION, Documents
 
+_GRID = 10 ** DECIMALS["author"]  # rounding to a whole number is several times quicker
+
 
 class Digest(msgspec.Struct, array_like=True, gc=False):
     """Digests wait in a topic across upgrades: add fields only at the end, with defaults."""
@@ -65,27 +67,31 @@ def make_digests(
     else:
         handles = [0] * tokens.size
         tokens = tokens.keep((tokens.values >> FLAG_SHIFT) & MENTION == 0)
-    packed, bounds = tokens.values.astype("<i8").tobytes(), (tokens.offsets * 8).tolist()
+    packed, bounds = (
+        tokens.values.astype("<i8", copy=False).tobytes(),
+        (tokens.offsets * 8).tolist(),
+    )
     row = 0
     for event, arrival in zip(events, arrivals, strict=True):
         author = author_key(event.source, event.user) if event.user else None
-        digest = Digest(author, options.pseudonym(event), arrival=int(arrival))
+        pseudonym = options.pseudonym(event) if options.pseudonym_key else None
         if isinstance(event, Post):
-            digest.post = _stripped(event, options.keep)
-            digest.time = int(event.seconds(arrival))
-            digest.tokens, digest.handle = packed[bounds[row] : bounds[row + 1]], handles[row]
+            post, time = _stripped(event, options.keep), int(event.seconds(arrival))
+            own = packed[bounds[row] : bounds[row + 1]]
+            yield Digest(author, pseudonym, post, None, int(arrival), time, own, handles[row])
             row += 1
         else:
-            digest.deletion = Deletion(event.id, event.source)
-        yield digest
+            yield Digest(author, pseudonym, deletion=Deletion(event.id, event.source))
 
 
 def _stripped(post: Post, keep: Sequence[str]) -> Post:
     """Only what the post's record may show."""
     stripped = Post(post.id, post.source, time=post.time)
     if post.lat is not None and post.lon is not None:
-        stripped.lat = round(post.lat, DECIMALS["author"])
-        stripped.lon = round(post.lon, DECIMALS["author"])
+        stripped.lat, stripped.lon = (
+            round(post.lat * _GRID) / _GRID,
+            round(post.lon * _GRID) / _GRID,
+        )
     for name in keep:
         setattr(stripped, name, getattr(post, name))
     return stripped

@@ -6,7 +6,7 @@ from datetime import datetime
 import msgspec
 
 
-class Post(msgspec.Struct, gc=False):
+class Post(msgspec.Struct, gc=False, omit_defaults=True):
     """One post or photo. `lat` and `lon` are its own coordinates: both are set, or neither."""
 
     id: str
