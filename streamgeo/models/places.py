@@ -14,7 +14,7 @@ NO_COUNTRY = 255
 _KM_A_DEGREE = 111.2
 _TOWN_REACH_KM = 50.0
 _SAME_POINT_KM, _SAME_COUNTRY_KM, _COARSE_KM = 0.1, 8.0, 8.0
-_NOBODY = 1 << 62
+_NOBODY = (1 << 63) - 1
 _F = np.float32
 _RINGS = (1, 3)  # of cells around a point
 

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 import streamgeo
@@ -85,3 +87,13 @@ def test_explain_lists_the_deciding_terms_strongest_first(starter):
 def test_a_point_is_named(starter, point, place, country):
     (record,) = starter.locate([{"text": "", "lat": point[0], "lon": point[1]}])
     assert (record["place"], record["country"]) == (place, country)
+
+
+def test_any_point_near_a_town_has_a_place_and_a_country(starter):
+    chance = random.Random(0)
+    points = [(chance.uniform(38, 42), chance.uniform(-95, -80)) for _ in range(200)]
+    offshore = [(25.59, -80.098), (25.525, -80.174)]
+    records = starter.locate([{"text": "", "lat": a, "lon": b} for a, b in points + offshore])
+    assert all(record["place"] for record in records[-2:])
+    assert sum(record["place"] is not None for record in records) >= 198
+    assert {record["country"] for record in records} <= {"US", "CA"}
