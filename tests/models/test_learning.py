@@ -42,6 +42,13 @@ def test_a_private_tag_does_not_give_a_home_away(tmp_path, users):
     assert not any(secret in file.read_bytes() for file in model.iterdir())
 
 
+def test_nor_does_it_with_the_gazetteers_towns_around_the_home(tmp_path):
+    model = train_model(tmp_path, made_up_posts() + planted(["ana"]))
+    assert streamgeo.load(model).locate(["mysecretcabin"])[0]["status"] == "unlocated"
+    assert error_km(model, "mysecretcabin", HOME) > 20
+    assert distance_km(*learned_points(model), *HOME).min() > 1
+
+
 def test_three_authors_make_a_term_and_a_site(tmp_path):
     model = train_model(tmp_path, made_up_posts() + planted(["ana", "bo", "cy"]), "--no-gazetteer")
     assert error_km(model, "mysecretcabin", HOME) < 0.2
