@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 
 from benchmarks.bench import SCRATCH, STREAMGEO, corpus, heading, in_turns, python, row
-from trainer.lm.terms import distinct
+from trainer.hashes import distinct
 
 PAPER_PHOTOS = 8_700_000
 _SPOTS, _ALBUM = 150_000, 12

@@ -74,7 +74,7 @@ def make_digests(
     row = 0
     for event, arrival in zip(events, arrivals, strict=True):
         author = author_key(event.source, event.user) if event.user else None
-        pseudonym = options.pseudonym(event) if options.pseudonym_key else None
+        pseudonym = options.pseudonym(event)
         if isinstance(event, Post):
             post, time = _stripped(event, options.keep), int(event.seconds(arrival))
             own = packed[bounds[row] : bounds[row + 1]]

@@ -15,12 +15,7 @@ Figures = dict[str, Any]
 def summarize(errors_km: Floats) -> Figures:
     """An infinite error is an unanswered post: a miss, which the mean has to leave out."""
     answered = errors_km[np.isfinite(errors_km)]
-    middle = (
-        np.sort(errors_km)[[(len(errors_km) - 1) // 2, len(errors_km) // 2]]
-        if len(answered)
-        else None
-    )
-    median = np.inf if middle is None else middle.mean()
+    median = np.median(errors_km) if len(answered) else np.inf
     return {
         "count": len(errors_km),
         "median_km": round(float(median), 2) if np.isfinite(median) else None,

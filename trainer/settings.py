@@ -27,8 +27,7 @@ class Settings:
     sparse: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        wants_sparse = self.method == "sparse" or self.preset == "paper" or bool(self.sparse)
-        wants_placing = self.preset in PLACING_PRESETS or bool(self.placing)
+        wants_sparse, wants_placing = self.locator == "sparse", self._wants_placing
         if wants_sparse and (wants_placing or self.method == "lm"):
             raise SettingsError(
                 "these settings mix two methods: run1 to run4 and their options are --method lm, "
@@ -45,7 +44,11 @@ class Settings:
     def locator(self) -> str:
         if self.method == "sparse" or self.preset == "paper" or self.sparse:
             return "sparse"
-        return "placing" if self.preset in PLACING_PRESETS or self.placing else "lm"
+        return "placing" if self._wants_placing else "lm"
+
+    @property
+    def _wants_placing(self) -> bool:
+        return self.preset in PLACING_PRESETS or bool(self.placing)
 
     @property
     def by_author(self) -> bool:

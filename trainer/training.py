@@ -11,6 +11,7 @@ from streamgeo.answers import Options
 from streamgeo.compiled import Floats, Ints
 from streamgeo.errors import InputError
 from streamgeo.geo import distance_km
+from streamgeo.models.locator import calibrated_km
 from streamgeo.models.store import Contents
 from streamgeo.posts.events import Deletion, Post
 from trainer.calibration import calibrate
@@ -84,7 +85,7 @@ def _validate(
     checks, held_out = Corpus.concatenate([fold.check for fold in folds]), fitted.held_out
     errors = distance_km(held_out.lat, held_out.lon, checks.lat, checks.lon)
     calibration = calibrate(held_out.doubt.astype(float), errors)
-    radii = np.exp(np.interp(held_out.doubt, *calibration))
+    radii = calibrated_km(held_out.doubt, calibration)
     whole = ~np.concatenate([fold.partial for fold in folds])
     return calibration, {
         "best_guess": summarize(errors[whole]),

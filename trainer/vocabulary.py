@@ -10,6 +10,7 @@ from streamgeo.text.subsampling import Subsampling
 from streamgeo.text.tokenizer import tokenize_names
 from streamgeo.text.tokens import whole_words
 from trainer.corpus import MIN_AUTHORS, Corpus
+from trainer.hashes import distinct
 from trainer.settings import Settings
 
 _PLACEHOLDERS = ("-PUNCT-", "-OOV-")
@@ -36,10 +37,11 @@ def _common_words(corpus: Corpus) -> Ints:
     for chunk in corpus.chunks():
         words = whole_words(chunk.tokens)
         author = np.unique(chunk.author, return_inverse=True)[1]
-        pairs = np.sort(words.values << 17 | author[words.owners])  # a chunk has under 2^17 authors
-        once = pairs[np.diff(pairs, prepend=-1) != 0] >> 17
-        distinct, counts = np.unique(once, return_counts=True)
-        found.append(distinct)
+        pairs = distinct(
+            words.values << 17 | author[words.owners]
+        )  # a chunk has under 2^17 authors
+        used, counts = np.unique(pairs >> 17, return_counts=True)
+        found.append(used)
         authors.append(counts)
     keys, word = np.unique(np.concatenate(found), return_inverse=True)
     totals = np.bincount(word, np.concatenate(authors))

@@ -23,6 +23,11 @@ class Estimates(NamedTuple):
         return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
+def calibrated_km(doubt: Floats, calibration: Floats) -> Floats:
+    """The radius for each doubt. `calibration` is a row of doubts and a row of their log radii."""
+    return np.asarray(np.exp(np.interp(doubt, *calibration)))
+
+
 class Clue(NamedTuple):
     """Tokens `start` to `end` (exclusive) of a document, and how much they favoured its answer."""
 

@@ -3,12 +3,10 @@
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
-
 from streamgeo.compiled import Floats, Ints
 from streamgeo.errors import ModelError
 from streamgeo.models import store
-from streamgeo.models.locator import Locator
+from streamgeo.models.locator import Locator, calibrated_km
 from streamgeo.models.places import Places
 from streamgeo.text.subsampling import Subsampling
 
@@ -35,11 +33,11 @@ class Model:
         self.vocabulary: Ints = arrays["vocabulary"]
         self.locator: Locator = getattr(import_module(module), name)(contents)
         self.places = Places(arrays)
-        self._doubts, self._log_radii = arrays["calibration"]
+        self._calibration = arrays["calibration"]
 
     def radius_km(self, doubt: Floats) -> Floats:
         """The distance that holds the true location 80% of the time."""
-        return np.asarray(np.exp(np.interp(doubt, self._doubts, self._log_radii)))
+        return calibrated_km(doubt, self._calibration)
 
 
 def load_model(path: Path | None) -> Model:

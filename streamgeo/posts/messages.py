@@ -90,13 +90,13 @@ def read_objects(objects: Sequence[object], *, source: str, name: Callable[[int]
 
     Unless all are ordinary plain posts, they go through JSON, so that the same rules hold.
     """
-    objects = [{"text": item} if type(item) is str else item for item in objects]
+    objects = [{"text": item} if isinstance(item, str) else item for item in objects]
     with suppress(ValueError, msgspec.ValidationError):
         plain = msgspec.convert(objects, _ORDINARY_LIST)
         events = [from_plain(one, source, name, index) for index, one in enumerate(plain)]
         "".join([f"{e.source}{e.id}{e.user}" for e in events]).encode()  # fails at half an emoji
         return Reading(events, list(range(len(events))))
-    values = [_write({"text": item} if isinstance(item, str) else item) for item in objects]
+    values = [_write(item) for item in objects]
     reading = read_messages(values, source=source, name=name)
     reading.rejections = [
         (index, Rejection(_UNWRITABLE.decode()) if values[index] is _UNWRITABLE else rejected)

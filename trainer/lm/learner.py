@@ -23,6 +23,7 @@ from streamgeo.models.terms import ANY_WORD_COUNT, TermIndex
 from streamgeo.text.tokens import OPENS, Documents
 from trainer.corpus import MIN_AUTHORS, Corpus
 from trainer.gazetteer.build import Gazetteer, context_log_odds
+from trainer.hashes import distinct
 from trainer.lm import terms
 from trainer.lm.dialect import SILENT, learn_dialect
 from trainer.lm.geography import Geography, make_geography, natural_scales
@@ -142,7 +143,7 @@ class Learner:
     def terms_in(self, tokens: Documents) -> Ints:
         """The only terms that a check on these documents needs."""
         found = [match(self._index, tokens, overlapping=both).terms for both in (False, True)]
-        return terms.distinct(np.concatenate(found))
+        return distinct(np.concatenate(found))
 
     def describe(self, shape: Shape, wanted: Ints | None = None) -> Described:
         if wanted is None:

@@ -9,6 +9,7 @@ from streamgeo.models.matching import Candidates, candidates, match, span_bounds
 from streamgeo.models.terms import TermIndex
 from streamgeo.text.tokens import FLAG_SHIFT, MENTION, scatter
 from trainer.corpus import MIN_AUTHORS, Corpus
+from trainer.hashes import distinct
 
 _CHUNK = 10_000
 
@@ -35,12 +36,6 @@ def common_terms(corpus: Corpus) -> Ints:
         words = tokens.keep((tokens.values >> FLAG_SHIFT) & MENTION == 0)
         found.append(distinct(_count(candidates(words), chunk.author, counts)))
     return distinct(np.concatenate(found))
-
-
-def distinct(keys: Ints) -> Ints:
-    """`np.unique` by sorting, which is many times quicker than its hash table."""
-    keys = np.sort(keys)
-    return keys.compress(np.diff(keys, prepend=-1) != 0)
 
 
 def handles(corpus: Corpus) -> Ints:

@@ -10,7 +10,7 @@ from streamgeo.models.terms import TermIndex
 from streamgeo.models.words import word_sets
 from streamgeo.text.tokens import Documents, whole_words
 from trainer.corpus import Corpus
-from trainer.lm.terms import distinct
+from trainer.hashes import distinct
 from trainer.progress import steps
 
 

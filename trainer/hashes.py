@@ -1,0 +1,11 @@
+"""Sets of hashes, as sorted arrays."""
+
+import numpy as np
+
+from streamgeo.compiled import Ints
+
+
+def distinct(keys: Ints) -> Ints:
+    """`np.unique` by sorting, which is many times quicker than its hash table."""
+    keys = np.sort(keys)
+    return keys.compress(np.diff(keys, prepend=-1) != 0)
